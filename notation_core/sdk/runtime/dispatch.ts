@@ -1,0 +1,44 @@
+import type { HandlerKind } from "@notation/aws/lambda";
+import type { ApiRequest, QueueEvent } from "@notation/aws/lambda.fn";
+import { delivery, sourceKey } from "./delivery.ts";
+
+type Body = (event: unknown, context: unknown) => unknown;
+type Incoming = Partial<ApiRequest & QueueEvent & { export: unknown }> | null | undefined;
+
+/** Makes a function's one entry point, which passes each event to the handler wired to it. */
+export function dispatcher(
+  handlers: readonly (readonly [name: string, kind: HandlerKind, body: Body])[],
+): (event: Incoming, context: unknown) => Promise<unknown> {
+  function find(name: unknown, kinds: readonly HandlerKind[], source: string): Body {
+    const found = handlers.find(([own, kind]) => own === name && kinds.includes(kind));
+    if (found) return found[2];
+    throw new Error(`This function has no handler for ${source}.`);
+  }
+
+  return async (event, context) => {
+    if (typeof event?.routeKey === "string") {
+      const { routeKey } = event;
+      const apiId = event.requestContext?.apiId ?? event.apiId;
+      const name = delivery().targets.get(sourceKey({ apiId, routeKey }));
+      const source = `the route ${routeKey} of API ${apiId}`;
+      const body = find(name, ["apiRequest", "jwtAuthorizedApiRequest"], source);
+      return body({ ...event, apiId, ...decodedBody(event) }, context);
+    }
+    const queueArn = event?.Records?.[0]?.eventSourceARN;
+    if (queueArn !== undefined) {
+      const name = delivery().targets.get(sourceKey({ queueArn }));
+      return find(name, ["queueMessage"], `the queue ${queueArn}`)(event, context);
+    }
+    if (event?.export !== undefined) {
+      const source = `a schedule under the export ${JSON.stringify(event.export)}`;
+      return find(event.export, ["eventBridgeScheduledEvent"], source)(event, context);
+    }
+    throw new Error("This event has no route, queue or export, so no handler matches it.");
+  };
+}
+
+function decodedBody({ body, isBase64Encoded }: Partial<ApiRequest>): Partial<ApiRequest> {
+  if (!isBase64Encoded || !body) return { body: body ?? "", isBase64Encoded: false };
+  const decoded = Buffer.from(body, "base64").toString();
+  return { body: decoded, bodyBase64: body, isBase64Encoded: false };
+}

@@ -1,0 +1,130 @@
+declare module "@notation/aws/lambda.fn" {
+  import type { Context } from "@notation/aws/core";
+  export type { Context, Handler } from "@notation/aws/core";
+
+  type Strings = Record<string, string | undefined>;
+
+  export interface RequestContext {
+    accountId?: string;
+    apiId?: string;
+    domainName?: string;
+    domainPrefix?: string;
+    requestId?: string;
+    routeKey?: string;
+    stage?: string;
+    time?: string;
+    timeEpoch?: number;
+    http?: { method: string; path: string; protocol: string; sourceIp: string; userAgent: string };
+  }
+
+  /** The HTTP API 2.0 event. Most members are optional, so that tests stay short. */
+  export interface ApiRequest {
+    routeKey: string;
+    apiId: string;
+    /** The body as UTF-8 text, or "" when there is none. `bodyBytes` gives the original bytes. */
+    body: string;
+    /** The body as it arrived, when that was base64. */
+    bodyBase64?: string;
+    isBase64Encoded?: boolean;
+    version?: string;
+    rawPath?: string;
+    rawQueryString?: string;
+    /** Names are in lower case. */
+    headers?: Strings;
+    cookies?: string[];
+    queryStringParameters?: Strings;
+    pathParameters?: Strings;
+    stageVariables?: Strings;
+    requestContext?: RequestContext;
+  }
+
+  /** A request whose token the route's JWT authorizer has verified. */
+  export interface JwtApiRequest extends ApiRequest {
+    requestContext: RequestContext & {
+      authorizer: { jwt: { claims: Strings; scopes?: string[] | null } };
+    };
+  }
+
+  export interface ApiReply {
+    statusCode: number;
+    headers?: Record<string, string>;
+    cookies?: string[];
+    body?: string;
+    isBase64Encoded?: boolean;
+  }
+
+  /** What the reply helpers return. */
+  export interface FullReply extends ApiReply {
+    headers: Record<string, string>;
+    body: string;
+  }
+
+  export interface ReplyOptions {
+    status?: number;
+    headers?: Record<string, string>;
+    cookies?: string[];
+  }
+
+  export interface QueueMessage {
+    messageId: string;
+    body: string;
+    receiptHandle?: string;
+    md5OfBody?: string;
+    eventSource?: string;
+    eventSourceARN?: string;
+    awsRegion?: string;
+    attributes?: Strings;
+    messageAttributes?: Record<
+      string,
+      { dataType: string; stringValue?: string; binaryValue?: string } | undefined
+    >;
+  }
+
+  export interface QueueEvent {
+    Records: QueueMessage[];
+  }
+
+  /** The messages of a batch to deliver again. The rest are deleted. */
+  export interface BatchResult {
+    batchItemFailures: { itemIdentifier: string }[];
+  }
+
+  export interface ScheduledEvent {
+    /** When the schedule fired, in ISO 8601. */
+    time: string;
+  }
+
+  /** A JSON reply. The second argument is a status, or options. */
+  export function json(value: unknown, options?: number | ReplyOptions): FullReply;
+  export function text(body: string, options?: number | ReplyOptions): FullReply;
+  export function html(body: string, options?: number | ReplyOptions): FullReply;
+  export function binary(body: Uint8Array, options?: number | ReplyOptions): FullReply;
+  /** Status 302, unless another is given. */
+  export function redirect(location: string, options?: number | ReplyOptions): FullReply;
+  /** Status 204, unless another is given. */
+  export function noContent(options?: number | ReplyOptions): FullReply;
+
+  /** A request's body, byte for byte. */
+  export function bodyBytes(request: Pick<ApiRequest, "body" | "bodyBase64">): Uint8Array;
+
+  /**
+   * Makes a queue handler that takes one message at a time, and retries only those that throw.
+   * On a FIFO queue it stops at the first failure, which keeps the order.
+   */
+  export function eachMessage(
+    consume: (message: QueueMessage, context: Context) => unknown,
+  ): (event: QueueEvent, context: Context) => Promise<BatchResult>;
+
+  export {};
+}
+
+declare module "@notation/aws/testing" {
+  /**
+   * Sets what infra reads return, by key: `{ "infra/orders#orderQueue.url": "https://..." }`.
+   * Keys that an earlier call set, and this one does not, keep their values.
+   */
+  export function setOutputs(outputs: Record<string, unknown>): void;
+
+  /** Forgets every value that `setOutputs` has set. */
+  export function resetOutputs(): void;
+}
