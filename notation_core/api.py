@@ -1,0 +1,68 @@
+"""The Python API for providers, custom resources, hooks and policies."""
+
+from notation_core.assembly.expansion import App, ResourceGroup
+from notation_core.assembly.infra import Construct, Infra, define_infra
+from notation_core.assembly.settings import ConstructRef, Grant, HandlerRef, Input, OfType, Settings
+from notation_core.environments.environment import Environment
+from notation_core.graph.definitions import Definition, is_definition, ref
+from notation_core.graph.values import (
+    UNKNOWN,
+    Concat,
+    Deferred,
+    EnvRef,
+    FunctionCode,
+    Output,
+    Ref,
+    Value,
+    is_known,
+)
+from notation_core.resources.context import Context, Derivation
+from notation_core.resources.errors import (
+    ResourceError,
+    ResourceExistsError,
+    ResourceNotFoundError,
+    ResourceOperationPendingError,
+)
+from notation_core.resources.provider import Provider
+from notation_core.resources.schema import computed, derived, param
+from notation_core.resources.types import Fields, ResourceType, define_resource
+
+__all__ = [
+    "UNKNOWN",
+    "App",
+    "Concat",
+    "Construct",
+    "ConstructRef",
+    "Context",
+    "Deferred",
+    "Definition",
+    "Derivation",
+    "EnvRef",
+    "Environment",
+    "Fields",
+    "FunctionCode",
+    "Grant",
+    "HandlerRef",
+    "Infra",
+    "Input",
+    "OfType",
+    "Output",
+    "Provider",
+    "Ref",
+    "ResourceError",
+    "ResourceExistsError",
+    "ResourceGroup",
+    "ResourceNotFoundError",
+    "ResourceOperationPendingError",
+    "ResourceType",
+    "Settings",
+    "Value",
+    "computed",
+    "define_infra",
+    "define_resource",
+    "derived",
+    "is_definition",
+    "is_known",
+    "param",
+    "ref",
+]

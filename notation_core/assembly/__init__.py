@@ -1,0 +1,1 @@
+"""From an evaluation and its reads to the assembly that a deploy applies."""

@@ -1,0 +1,62 @@
+"""The `notation` command. Only the subcommand that runs is imported, so that each starts fast."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from notation_core.diagnostics import AppError
+from notation_core.errors import NotationError
+
+# Each module has `add_arguments(parser)` and `run(args) -> int`. One with no summary is internal.
+COMMANDS = {
+    "plan": ("notation_core.cli.plan", "Show what a deploy would change"),
+    "deploy": ("notation_core.cli.deploy", "Make an environment match the app"),
+    "destroy": ("notation_core.cli.destroy", "Delete everything that an environment holds"),
+    "outputs": ("notation_core.cli.outputs", "Print the outputs that infra exports"),
+    "graph": ("notation_core.cli.graph", "Draw the app's resources and their dependencies"),
+    "env": ("notation_core.cli.env", "Print or write a deployment's values as variables"),
+    "checkout": ("notation_core.cli.checkout", "Point this working copy at an environment"),
+    "state": ("notation_core.cli.state", "List what state records, or forget a resource"),
+    "unlock": ("notation_core.cli.unlock", "Release the lock of a deploy that died"),
+    "assemble": ("notation_core.cli.assemble", ""),
+    "describe-extension": ("notation_core.cli.describe_extension", ""),
+}
+
+_EXIT_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="notation", description="Plan, deploy and run a Notation app."
+    )
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, (module_name, summary) in COMMANDS.items():
+        if summary:
+            subparser = subparsers.add_parser(name, help=summary, description=f"{summary}.")
+        else:
+            subparser = subparsers.add_parser(name)
+        if arguments[:1] == [name]:
+            module = import_module(module_name)
+            module.add_arguments(subparser)
+            subparser.set_defaults(run_command=module.run)
+    args = parser.parse_args(arguments or ["--help"])
+    try:
+        status: int = args.run_command(args)
+        sys.stdout.flush()
+        return status
+    except AppError as error:
+        print(error, file=sys.stderr)
+    except NotationError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes again at exit, which would report the same closed pipe.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 1

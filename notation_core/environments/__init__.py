@@ -1,0 +1,1 @@
+"""Environments, their contracts and their hooks."""

@@ -1,0 +1,1 @@
+"""Definitions, the references between them, and the checked graph that they form."""

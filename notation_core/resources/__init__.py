@@ -1,0 +1,1 @@
+"""Resource types: their schemas, operations and errors."""

@@ -1,0 +1,29 @@
+"""A provider: the constructs and resource types of one platform, and the way to reach it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+from notation_core.resources.types import ResourceType
+
+if TYPE_CHECKING:
+    from notation_core.assembly.infra import Infra
+
+
+class Session(Protocol):
+    """A provider's connection. Operations use it from several threads."""
+
+    @property
+    def identity(self) -> Mapping[str, str]:
+        """Where it leads, such as an account and a region. State refuses any other."""
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    infra: Sequence[Infra[Any]] = ()
+    resources: Sequence[ResourceType] = ()
+    connect: Callable[[Mapping[str, str]], Session] | None = None
+    """Called once in a run, when first needed, with the target that the app's policy chose."""
