@@ -1,0 +1,63 @@
+"""Reads package-lock.json, versions 2 and 3."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from notation_core.diagnostics import AppError, Diagnostic, Site
+from notation_core.resolution.config import Config, parse_json, strings, table
+from notation_core.resolution.lock import Archive, Importer, Link, Lock, Locked
+from notation_core.resolution.manifest import declared_ranges
+from notation_core.resolution.tree import ancestors, is_outside, join
+
+
+def parse_npm_lock(path: str, text: str, remedy: str) -> Lock:
+    data = parse_json(path, text, remedy)
+    if data.get("lockfileVersion") not in (2, 3):
+        message = (
+            f"Notation reads npm's lockfile versions 2 and 3, not {data.get('lockfileVersion')}."
+        )
+        raise AppError(Diagnostic(message, Site(path), remedy))
+    entries = {place: table(entry) for place, entry in table(data.get("packages")).items()}
+    importers, packages = {}, {}
+    for place, entry in entries.items():
+        if is_outside(place) or entry.get("link"):
+            continue
+        ranges = declared_ranges(entry)
+        found = _visible(entries, place, ranges)
+        if "node_modules" not in place.split("/"):
+            importers[place] = Importer(ranges, found)
+            continue
+        optional_peers = [
+            name
+            for name, about in table(entry.get("peerDependenciesMeta")).items()
+            if table(about).get("optional") and name not in table(entry.get("dependencies"))
+        ]
+        packages[place] = Locked(
+            _archive(place, entry),
+            found,
+            frozenset((*table(entry.get("optionalDependencies")), *optional_peers)),
+            *(tuple(strings(entry.get(limit))) for limit in ("os", "cpu", "libc")),
+        )
+    return Lock(importers, packages)
+
+
+def _visible(entries: Config, place: str, names: Iterable[str]) -> dict[str, str | Link]:
+    """What Node would find from `place`, leaving out what comes inside another's archive."""
+    found: dict[str, str | Link] = {}
+    for name in names:
+        candidates = (f"{folder}/node_modules/{name}".lstrip("/") for folder in ancestors(place))
+        key = next((candidate for candidate in candidates if candidate in entries), None)
+        if key is None or (entries[key].get("inBundle") and key.count("node_modules/") > 1):
+            continue
+        entry = entries[key]
+        found[name] = Link(join(str(entry.get("resolved")))) if entry.get("link") else key
+    return found
+
+
+def _archive(place: str, entry: Config) -> Archive:
+    name = str(entry.get("name") or place.rpartition("node_modules/")[2])
+    source = str(entry.get("resolved") or "")
+    is_from_registry = not source or source.startswith(("https:", "http:"))
+    version, integrity = str(entry.get("version", "0.0.0")), str(entry.get("integrity", ""))
+    return Archive(name, version, integrity, source, is_from_registry)

@@ -1,0 +1,114 @@
+"""Merges a tsconfig.json with the files that it extends."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from notation_core.diagnostics import AppError, Diagnostic
+from notation_core.resolution.config import key_site, parse_config, strings, table
+from notation_core.resolution.results import Package, Unresolved
+from notation_core.resolution.specifiers import best_pattern, is_relative
+from notation_core.resolution.tree import Tree, is_outside, join, relative
+
+_FOLDER_OPTIONS = ("baseUrl", "rootDir", "outDir", "declarationDir")
+_FOLDER_LIST_OPTIONS = ("rootDirs", "typeRoots")
+_CONFIG_DIR = "${configDir}"
+
+# Given the extending file and a specifier that names a package: a path, if it is in the repository.
+FindBase = Callable[[str, str], "str | Package | Unresolved"]
+
+
+@dataclass
+class TsConfig:
+    """Each option as written, with the folder of the file that set it."""
+
+    folder: str
+    settings: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    installed_bases: list[Package] = field(default_factory=list)
+
+    def get(self, option: str) -> Any:
+        return self.settings.get(option, (None, ""))[0]
+
+    def places(self, option: str) -> list[str]:
+        """The value of an option that names folders, as paths from the repository's root."""
+        value, origin = self.settings.get(option, (None, ""))
+        return [self._place(origin, item) for item in strings(value)]
+
+    def aliased(self, specifier: str) -> list[str]:
+        """Where `paths` or `baseUrl` says to look, in order."""
+        paths = self._paths()
+        match = best_pattern(paths, specifier)
+        return [join(path.replace("*", match[1], 1)) for path in paths[match[0]]] if match else []
+
+    def options(self) -> dict[str, object]:
+        """As if written in one file. `baseUrl`, which TypeScript 7 refuses, becomes `paths`."""
+
+        def rebased(places: list[str]) -> list[str]:
+            paths = (relative(place, self.folder) for place in places)
+            return [path if is_outside(path) else f"./{path}" for path in paths]
+
+        options = {name: value for name, (value, _) in self.settings.items() if value is not None}
+        for name in options.keys() & {*_FOLDER_OPTIONS, *_FOLDER_LIST_OPTIONS}:
+            places = rebased(self.places(name))
+            options[name] = places[0] if places and name in _FOLDER_OPTIONS else places
+        if paths := self._paths():
+            options["paths"] = {pattern: rebased(places) for pattern, places in paths.items()}
+        options.pop("baseUrl", None)
+        return options
+
+    def _paths(self) -> dict[str, list[str]]:
+        written, origin = self.settings.get("paths", (None, ""))
+        paths = {}
+        for base in self.places("baseUrl"):
+            origin, paths["*"] = base, [join(base, "*")]
+        for pattern, targets in table(written).items():
+            paths[pattern] = [self._place(origin, target) for target in strings(targets)]
+        return paths
+
+    def _place(self, origin: str, written: str) -> str:
+        written = written.replace("\\", "/")
+        if written.startswith(_CONFIG_DIR):
+            return join(self.folder, "./" + written.removeprefix(_CONFIG_DIR))
+        return join(origin, written)
+
+
+def load_tsconfig(tree: Tree, path: str, find_base: FindBase) -> TsConfig:
+    config = TsConfig(posixpath.dirname(path))
+    for layer in _layers(tree, (path,), find_base):
+        if isinstance(layer, Package):
+            config.installed_bases.append(layer)
+            continue
+        options = table(parse_config(layer, tree.read(layer)).get("compilerOptions"))
+        origin = posixpath.dirname(layer)
+        config.settings.update((name, (value, origin)) for name, value in options.items())
+    return config
+
+
+def config_file(tree: Tree, path: str) -> str | None:
+    return next((name for name in (path, f"{path}.json") if tree.is_file(name)), None)
+
+
+def _layers(tree: Tree, chain: tuple[str, ...], find_base: FindBase) -> Iterator[str | Package]:
+    """The last file of `chain` and all that it extends, weakest first."""
+    path = chain[-1]
+    content = tree.read(path)
+    for written in strings(parse_config(path, content).get("extends")):
+        specifier = written.replace("\\", "/")
+        base: str | Package | Unresolved
+        if is_relative(specifier):
+            base = config_file(tree, join(posixpath.dirname(path), specifier)) or Unresolved(
+                f'Cannot find "{written}".',
+                "Correct the path. For a file in node_modules, start at the package's name.",
+            )
+        else:
+            base = find_base(path, specifier)
+        if isinstance(base, str) and base in chain:
+            circle = " -> ".join((*chain, base))
+            base = Unresolved(f"These files extend each other: {circle}.", "Remove one `extends`.")
+        if isinstance(base, Unresolved):
+            raise AppError(Diagnostic(base.message, key_site(path, content, "extends"), base.help))
+        yield from _layers(tree, (*chain, base), find_base) if isinstance(base, str) else [base]
+    yield path
