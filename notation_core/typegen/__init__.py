@@ -1,0 +1,1 @@
+"""Types for the two views of the boundary: what to write for TypeScript, and what it says back."""
