@@ -2,8 +2,11 @@
 
 import os
 import socket
+import uuid
 
 import pytest
+
+from support.pants_repo import PantsRepo
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,3 +30,48 @@ def no_real_aws():
         for name, value in settings.items():
             patch.setenv(name, value)
         yield
+
+
+@pytest.fixture(scope="session")
+def cache_namespace():
+    """Keeps earlier test sessions' results from answering for processes that tests count."""
+    return uuid.uuid4().hex
+
+
+@pytest.fixture(scope="session")
+def shared_pants_repo(tmp_path_factory, cache_namespace):
+    options = {"GLOBAL": {"process_execution_cache_namespace": cache_namespace}}
+    repo = PantsRepo(tmp_path_factory.mktemp("repo"), options=options)
+    yield repo
+    repo.stop()
+
+
+@pytest.fixture
+def pants_repo(shared_pants_repo):
+    """An empty repository. Its daemon and caches are shared by the whole session."""
+    shared_pants_repo.clear()
+    return shared_pants_repo
+
+
+@pytest.fixture
+def new_pants_repo(tmp_path_factory, cache_namespace):
+    """Makes repositories with their own options, and so their own daemons, which start slowly."""
+    repos = []
+
+    def create(options=None, env=None):
+        options = dict(options or {})
+        defaults = {"process_execution_cache_namespace": cache_namespace}
+        options["GLOBAL"] = {**defaults, **options.get("GLOBAL", {})}
+        repos.append(PantsRepo(tmp_path_factory.mktemp("repo"), options=options, env=env))
+        return repos[-1]
+
+    yield create
+    for repo in repos:
+        repo.stop()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"shared_pants_repo", "new_pants_repo"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.pants)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shutil
 from collections.abc import Iterable
@@ -55,6 +56,7 @@ _NPM_PLATFORMS = {
 }
 
 
+@functools.cache
 def package_files(folder: str) -> tuple[FileContent, ...]:
     """The files that ship in one folder of `notation_core`, with paths relative to it."""
     root = Path(notation_core.__file__).parent / folder
