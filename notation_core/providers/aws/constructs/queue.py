@@ -1,0 +1,122 @@
+"""`queue()`: the queue, and a mapping for each function that consumes it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated
+
+from pydantic import Field, model_validator
+
+from notation_core.api import (
+    App,
+    Construct,
+    ConstructRef,
+    OfType,
+    Output,
+    ResourceGroup,
+    Settings,
+    Value,
+    define_infra,
+    ref,
+)
+from notation_core.diagnostics import Note
+from notation_core.providers.aws.constructs.wiring import Consumer, ConsumerSettings
+from notation_core.providers.aws.resources.sqs import Queue
+from notation_core.providers.aws.resources.triggers import EventSourceMapping
+
+_DEFAULT_VISIBILITY = 30
+# AWS advises this many timeouts, so that a throttled batch is not delivered twice.
+_TIMEOUTS_TO_HIDE_FOR = 6
+
+Consumers = Sequence[Construct[ConsumerSettings]]
+
+
+class DeadLetter(Settings):
+    queue: Annotated[ConstructRef, OfType("aws/queue")]
+    max_receive_count: Annotated[int, Field(ge=1, le=1000)] = 5
+
+
+class QueueSettings(Settings):
+    fifo: bool = False
+    content_based_deduplication: bool = False
+    visibility_timeout: Annotated[int, Field(ge=0, le=43_200)] | None = None
+    retention_seconds: Annotated[int, Field(ge=60, le=1_209_600)] = 345_600
+    delay_seconds: Annotated[int, Field(ge=0, le=900)] = 0
+    dead_letter: DeadLetter | None = None
+
+    @model_validator(mode="after")
+    def _only_fifo_deduplicates(self) -> QueueSettings:
+        if self.content_based_deduplication and not self.fifo:
+            raise ValueError("contentBasedDeduplication needs fifo: true")
+        return self
+
+
+def _expand(queue: Construct[QueueSettings], group: ResourceGroup, app: App) -> Mapping[str, Value]:
+    settings = queue.settings
+    consumers = [item for item in app.all(Consumer) if item.settings.queue.id == queue.id]
+    made = group.add(
+        Queue,
+        "",
+        {
+            "fifo": settings.fifo,
+            "content_based_deduplication": settings.content_based_deduplication,
+            "visibility_timeout": _visibility_timeout(queue, consumers, app),
+            "retention_seconds": settings.retention_seconds,
+            "delay_seconds": settings.delay_seconds,
+            "dead_letter": _dead_letter(queue, app),
+        },
+    )
+    for consumer in consumers:
+        wiring, function = consumer.settings, app.get(consumer.settings.handler.function)
+        if settings.fifo and (wiring.batch_size > 10 or wiring.batch_window):
+            app.report(
+                f"{queue.id} is a FIFO queue, so a batch has at most 10 messages and cannot wait",
+                consumer.site,
+                "remove batchWindow, and keep batchSize at 10 or less",
+            )
+        config = {
+            "queue_arn": ref(made, "arn"),
+            "function_arn": Output(function.id, "arn"),
+            "enabled": True,
+            "batch_size": wiring.batch_size,
+            "batch_window": wiring.batch_window,
+            "max_concurrency": wiring.max_concurrency,
+            "partial_failures": True,
+        }
+        group.add(EventSourceMapping, (function, "consumer"), config, site=consumer.site)
+    return {"url": ref(made, "url"), "arn": ref(made, "arn"), "id": queue.id}
+
+
+def _visibility_timeout(queue: Construct[QueueSettings], consumers: Consumers, app: App) -> int:
+    chosen, advised = queue.settings.visibility_timeout, _DEFAULT_VISIBILITY
+    for consumer in consumers:
+        function = app.get(consumer.settings.handler.function)
+        timeout = function.settings.timeout
+        advised = max(advised, _TIMEOUTS_TO_HIDE_FOR * timeout + consumer.settings.batch_window)
+        if chosen is not None and chosen < timeout:
+            app.report(
+                f"the visibilityTimeout of {queue.id}, {chosen} seconds, is less than "
+                f"the timeout of its consumer {function.id}, {timeout} seconds",
+                queue.site,
+                f"raise it to at least {timeout}, or leave it out to get one that fits",
+                [Note("the consumer's timeout is set here", function.site)],
+            )
+    return advised if chosen is None else chosen
+
+
+def _dead_letter(queue: Construct[QueueSettings], app: App) -> Value:
+    dead_letter = queue.settings.dead_letter
+    if dead_letter is None:
+        return None
+    target = app.get(dead_letter.queue.id)
+    if target.settings.fifo != queue.settings.fifo:
+        app.report(
+            f"only one of {queue.id} and its dead-letter queue {target.id} is a FIFO queue",
+            queue.site,
+            "set fifo: true on both, or on neither",
+            [Note("the dead-letter queue is declared here", target.site)],
+        )
+    return {"arn": Output(target.id, "arn"), "max_receive_count": dead_letter.max_receive_count}
+
+
+SqsQueue = define_infra("aws/queue", settings=QueueSettings, expand=_expand, label="queue")

@@ -1,0 +1,1 @@
+"""The AWS resource types: one schema and its operations for each."""

@@ -1,0 +1,164 @@
+"""The parts of an HTTP API: integrations, JWT authorizers and routes.
+
+They take no tags, and API Gateway picks their IDs, so each carries our marker in a text setting.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from notation_core.api import (
+    Context,
+    Fields,
+    ResourceNotFoundError,
+    ResourceType,
+    computed,
+    define_resource,
+    param,
+)
+from notation_core.providers.aws.calls import MAX_ATTEMPTS, AwsError
+from notation_core.providers.aws.ownership import marker
+from notation_core.providers.aws.resources.http_api import api_lock, gateway
+
+_TARGET_PREFIX = "integrations/"
+
+
+@dataclass(frozen=True)
+class _Part:
+    """The operations of one kind of part. Its calls differ only in their noun."""
+
+    noun: str
+    marked_in: str
+    to_aws: Callable[[Fields], Fields]
+    from_aws: Callable[[Fields], Fields]
+    cleared: Mapping[str, object]
+    """What an update must send to empty the settings that `to_aws` leaves out."""
+
+    def define(self, **schema: Any) -> ResourceType:
+        return define_resource(
+            f"aws/apiGateway/{self.noun.title()}",
+            schema={
+                "api_id": param(str, secondary_key=True),
+                **schema,
+                "id": computed(str, primary_key=True),
+            },
+            create=self.create,
+            read=self.read,
+            update=self.update,
+            delete=lambda key, _, context: self._call("delete", context, self._address(key)),
+            find=self.find,
+            max_attempts=MAX_ATTEMPTS,
+            serialize_on=api_lock,
+        )
+
+    def create(self, params: Fields, context: Context) -> Fields:
+        # An attempt whose reply was lost may have made it.
+        if context.callback.get("faults") and (found := self.find(params, context)):
+            return found
+        arguments = {"ApiId": params["api_id"], self.marked_in: marker(context)}
+        return {"id": self._call("create", context, arguments | self.to_aws(params))[self._id]}
+
+    def find(self, params: Fields, context: Context) -> Fields | None:
+        client, api_id = gateway(context), params["api_id"]
+        try:
+            for item in client.pages(f"get_{self.noun}s", "Items", "NextToken", ApiId=api_id):
+                if item.get(self.marked_in) == marker(context):
+                    return {"id": item[self._id]}
+        except ResourceNotFoundError:
+            pass
+        except AwsError as error:
+            # moto cannot list authorizers. On AWS, a second one with the same name is refused.
+            if not (self.noun == "authorizer" and error.is_server_fault):
+                raise
+        return None
+
+    def read(self, key: Fields, context: Context) -> Fields:
+        return self.from_aws(self._call("get", context, self._address(key)))
+
+    def update(
+        self, key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context
+    ) -> None:
+        self._call("update", context, {**self._address(key), **self.cleared, **self.to_aws(params)})
+
+    @property
+    def _id(self) -> str:
+        return f"{self.noun.title()}Id"
+
+    def _address(self, key: Fields) -> Fields:
+        return {"ApiId": key["api_id"], self._id: key["id"]}
+
+    def _call(self, verb: str, context: Context, arguments: Fields) -> Fields:
+        return dict(getattr(gateway(context), f"{verb}_{self.noun}")(**arguments))
+
+
+def _same_items(wanted: list[str], actual: list[str]) -> bool:
+    return set(wanted) == set(actual)
+
+
+Integration = _Part(
+    "integration",
+    marked_in="Description",
+    to_aws=lambda params: {
+        "IntegrationType": "AWS_PROXY",
+        "IntegrationUri": params["function_arn"],
+        "PayloadFormatVersion": params["payload_format"],
+    },
+    from_aws=lambda actual: {
+        "function_arn": actual.get("IntegrationUri", ""),
+        "payload_format": actual.get("PayloadFormatVersion", ""),
+    },
+    cleared={},
+).define(function_arn=param(str), payload_format=param(str))
+
+Authorizer = _Part(
+    "authorizer",
+    marked_in="Name",
+    to_aws=lambda params: {
+        "AuthorizerType": "JWT",
+        "IdentitySource": ["$request.header.Authorization"],
+        "JwtConfiguration": {"Issuer": params["issuer"], "Audience": params["audience"]},
+    },
+    from_aws=lambda actual: {
+        "issuer": actual.get("JwtConfiguration", {}).get("Issuer", ""),
+        "audience": actual.get("JwtConfiguration", {}).get("Audience", []),
+    },
+    cleared={},
+).define(issuer=param(str), audience=param(list[str], equal=_same_items))
+
+
+def _route_to_aws(params: Fields) -> Fields:
+    route = {"RouteKey": params["route_key"], "Target": _TARGET_PREFIX + params["integration"]}
+    if params["authorizer"] is None:
+        return {**route, "AuthorizationType": "NONE"}
+    return {
+        **route,
+        "AuthorizationType": "JWT",
+        "AuthorizerId": params["authorizer"],
+        "AuthorizationScopes": params["scopes"],
+    }
+
+
+def _route_from_aws(actual: Fields) -> Fields:
+    kind = actual.get("AuthorizationType", "NONE")
+    return {
+        "route_key": actual["RouteKey"],
+        "integration": actual.get("Target", "").removeprefix(_TARGET_PREFIX),
+        "authorizer": {"NONE": None, "JWT": actual.get("AuthorizerId")}.get(kind, kind),
+        "scopes": actual.get("AuthorizationScopes", []) if kind == "JWT" else [],
+    }
+
+
+Route = _Part(
+    "route",
+    marked_in="OperationName",
+    to_aws=_route_to_aws,
+    from_aws=_route_from_aws,
+    cleared={"AuthorizerId": "", "AuthorizationScopes": []},
+).define(
+    route_key=param(str),
+    integration=param(str),
+    authorizer=param(str, optional=True),
+    scopes=param(list[str], equal=_same_items),
+)

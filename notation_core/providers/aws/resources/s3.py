@@ -1,0 +1,146 @@
+"""An S3 bucket."""
+
+from __future__ import annotations
+
+from notation_core.api import (
+    Context,
+    Fields,
+    ResourceError,
+    ResourceNotFoundError,
+    computed,
+    define_resource,
+    derived,
+    param,
+)
+from notation_core.providers.aws.calls import (
+    MAX_ATTEMPTS,
+    AwsError,
+    Client,
+    await_visible,
+    in_steps,
+)
+from notation_core.providers.aws.ownership import (
+    OWNER_TAG,
+    name_taken,
+    owner_tags,
+    require_ours,
+    tag_list,
+    tag_map,
+)
+
+
+def make_bucket(name: str, context: Context) -> None:
+    region = context.session("aws").region
+    location = None if region == "us-east-1" else {"LocationConstraint": region}
+    try:
+        Client(context, "s3").create_bucket(Bucket=name, CreateBucketConfiguration=location)
+    except AwsError as error:
+        if error.code == "BucketAlreadyExists":
+            raise name_taken(f"bucket {name}, whose name is shared by all accounts,") from error
+        if error.code != "BucketAlreadyOwnedByYou":
+            raise
+
+
+def tag_bucket(name: str, context: Context) -> None:
+    tags = {"TagSet": tag_list(owner_tags(context))}
+    Client(context, "s3").put_bucket_tagging(Bucket=name, Tagging=tags)
+
+
+def remove_bucket(name: str, context: Context) -> None:
+    s3 = Client(context, "s3")
+    while versions := _some_versions(name, context):
+        reply = s3.delete_objects(Bucket=name, Delete={"Objects": versions, "Quiet": True})
+        for error in reply.get("Errors", ()):
+            raise ResourceError(f"cannot delete {error['Key']} from {name}: {error['Message']}")
+    s3.delete_bucket(Bucket=name)
+
+
+def _some_versions(name: str, context: Context) -> list[Fields]:
+    page = Client(context, "s3").list_object_versions(Bucket=name, MaxKeys=1000)
+    versions = [*page.get("Versions", ()), *page.get("DeleteMarkers", ())]
+    return [{"Key": version["Key"], "VersionId": version["VersionId"]} for version in versions]
+
+
+def _tags(name: str, context: Context) -> dict[str, str]:
+    try:
+        return tag_map(Client(context, "s3").get_bucket_tagging(Bucket=name)["TagSet"])
+    except AwsError as error:
+        if error.code == "NoSuchTagSet":
+            return {}
+        if error.code == "AccessDenied":
+            hint = f"Bucket names are global, so {name} may belong to another account"
+            raise ResourceError(f"{error}. {hint}") from error
+        raise
+
+
+def _read(key: Fields, context: Context) -> Fields:
+    name = key["name"]
+    tags = _tags(name, context)
+    # Before the first create, any bucket counts, so that no intent is saved that `_find` trusts.
+    if context.recorded:
+        require_ours(tags, context)
+    status = Client(context, "s3").get_bucket_versioning(Bucket=name).get("Status")
+    partition = context.session("aws").arn("s3", "").split(":")[1]
+    return {"arn": f"arn:{partition}:s3:::{name}", "versioned": status == "Enabled"}
+
+
+def _find(params: Fields, context: Context) -> Fields | None:
+    """A bucket is tagged by a second call. One that lacks it is ours only while it is untouched."""
+    try:
+        tags = _tags(params["name"], context)
+    except ResourceNotFoundError:
+        return None
+    is_untouched = not tags and not _some_versions(params["name"], context)
+    if is_untouched:
+        tag_bucket(params["name"], context)
+    return {} if is_untouched or tags.get(OWNER_TAG) == context.token else None
+
+
+def _set_versioning(params: Fields, context: Context) -> None:
+    s3, name = Client(context, "s3"), params["name"]
+    if params["versioned"] != (s3.get_bucket_versioning(Bucket=name).get("Status") == "Enabled"):
+        status = "Enabled" if params["versioned"] else "Suspended"
+        s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": status})
+
+
+def _create(params: Fields, context: Context) -> None:
+    name = params["name"]
+
+    def require_vacant() -> None:
+        try:
+            _tags(name, context)
+        except ResourceNotFoundError:
+            return
+        raise name_taken(f"bucket {name}")
+
+    in_steps(
+        context,
+        vacant=require_vacant,
+        create=lambda: make_bucket(name, context),
+        tag=lambda: await_visible(context, lambda: tag_bucket(name, context)),
+        settle=lambda: await_visible(context, lambda: require_ours(_tags(name, context), context)),
+        version=lambda: _set_versioning(params, context),
+    )
+
+
+def _delete(key: Fields, _: Fields, context: Context) -> None:
+    require_ours(_tags(key["name"], context), context)
+    remove_bucket(key["name"], context)
+
+
+Bucket = define_resource(
+    "aws/s3/Bucket",
+    schema={
+        "name": derived(str, primary_key=True),
+        "versioned": param(bool),
+        "arn": computed(str),
+    },
+    derive_params=lambda derivation: {"name": derivation.cloud_name(63, lowercase=True)},
+    create=_create,
+    read=_read,
+    update=lambda _key, _patch, params, _state, context: _set_versioning(params, context),
+    delete=_delete,
+    find=_find,
+    holds_data=True,
+    max_attempts=MAX_ATTEMPTS,
+)
