@@ -75,3 +75,7 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"shared_pants_repo", "new_pants_repo"} & set(item.fixturenames):
             item.add_marker(pytest.mark.pants)
+        # In parallel runs, one worker takes all users of the shared daemon; the rest go by file.
+        shares_daemon = "shared_pants_repo" in item.fixturenames
+        group = "daemon" if shares_daemon else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
