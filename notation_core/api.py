@@ -3,7 +3,11 @@
 from notation_core.assembly.expansion import App, ResourceGroup
 from notation_core.assembly.infra import Construct, Infra, define_infra
 from notation_core.assembly.settings import ConstructRef, Grant, HandlerRef, Input, OfType, Settings
+from notation_core.environments.contract import EnvContract, EnvError, parse_env, to_entries
 from notation_core.environments.environment import Environment
+from notation_core.environments.hooks import Boundary, CheckoutHooks, HookContext, Hooks
+from notation_core.environments.selection import CiBuild, Policy
+from notation_core.extension.catalog import Extension
 from notation_core.graph.definitions import Definition, is_definition, ref
 from notation_core.graph.values import (
     UNKNOWN,
@@ -30,6 +34,9 @@ from notation_core.resources.types import Fields, ResourceType, define_resource
 __all__ = [
     "UNKNOWN",
     "App",
+    "Boundary",
+    "CheckoutHooks",
+    "CiBuild",
     "Concat",
     "Construct",
     "ConstructRef",
@@ -37,16 +44,22 @@ __all__ = [
     "Deferred",
     "Definition",
     "Derivation",
+    "EnvContract",
+    "EnvError",
     "EnvRef",
     "Environment",
+    "Extension",
     "Fields",
     "FunctionCode",
     "Grant",
     "HandlerRef",
+    "HookContext",
+    "Hooks",
     "Infra",
     "Input",
     "OfType",
     "Output",
+    "Policy",
     "Provider",
     "Ref",
     "ResourceError",
@@ -64,5 +77,7 @@ __all__ = [
     "is_definition",
     "is_known",
     "param",
+    "parse_env",
     "ref",
+    "to_entries",
 ]

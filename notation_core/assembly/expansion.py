@@ -20,6 +20,7 @@ class ResourceGroup:
     def __init__(self, construct: Construct[Any]) -> None:
         self.id = construct.id
         self.type = construct.type
+        self.site = construct.site
         self.resources: list[Definition] = []
         self.function: dict[str, Any] | None = None
         self.code: Mapping[str, str] | None = None
@@ -49,7 +50,7 @@ class ResourceGroup:
             after=after,
             renamed_from=former,
             group=self.id,
-            site=site or self._construct.site,
+            site=site or self.site,
         )
         self.resources.append(definition)
         return definition

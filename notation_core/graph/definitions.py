@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, TypeGuard
 
 from notation_core.diagnostics import Site
-from notation_core.graph.values import Ref, Value, freeze, refs_in
+from notation_core.environments.contract import Scope, Scopes, bind_scopes
+from notation_core.environments.hooks import Hooks
+from notation_core.graph.values import EnvRef, Ref, Value, freeze, refs_in
 
 if TYPE_CHECKING:
     from notation_core.resources.types import ResourceType
@@ -36,6 +38,23 @@ class Definition:
         object.__setattr__(self, "id", self.id.strip())
         for name in ("config", "dependencies", "after", "renamed_from"):
             object.__setattr__(self, name, freeze(getattr(self, name)))
+
+    @property
+    def hooks(self) -> Hooks:
+        return self.resource.hooks
+
+    @property
+    def scopes(self) -> Scopes:
+        return bind_scopes(self.resource.scopes, self.id)
+
+    def env_ref(self, scope: Scope | str, path: str) -> Ref | EnvRef:
+        """The value behind a field of this definition's environment contract."""
+        name = scope if isinstance(scope, str) else scope.name
+        for item in self.scopes.get(name, ()):
+            if item.path == path:
+                source = item.source
+                return source if isinstance(source, EnvRef) else Ref(self.id, *source.split("."))
+        raise ValueError(f"{self.id} has no field {path} in the scope {name}")
 
 
 def is_definition(value: object) -> TypeGuard[Definition]:

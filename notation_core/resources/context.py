@@ -61,7 +61,7 @@ class Context(_Naming):
     """The last argument of every operation."""
 
     token: str
-    """Random, saved before `create` and fixed for the resource's life: the proof that it is ours."""
+    """Random, saved before `create`, and fixed for the resource's life: proof that it is ours."""
     session: Callable[[str], Any]
     """Gives the connection of the provider with that name."""
     read_code: Callable[[Mapping[str, Any]], bytes]

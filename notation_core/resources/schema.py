@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, TypedDict
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from typing_extensions import Unpack
 
-from notation_core.graph.values import Value, freeze
+from notation_core.graph.values import Value, freeze, thaw
+from notation_core.resources.errors import ResourceError
 
 Equality = Callable[[Any, Any], bool]
 
@@ -60,6 +61,16 @@ class SchemaItem:
     @property
     def adapter(self) -> TypeAdapter[Any]:
         return _adapter(self.value_type)
+
+    def validate(self, name: str, value: Value) -> Any:
+        """`value` as plain JSON data. An error never quotes it, since it may be a secret."""
+        try:
+            checked = self.adapter.validate_python(thaw(value))
+        except ValidationError as error:
+            first = error.errors()[0]
+            path = ".".join(map(str, (name, *first["loc"])))
+            raise ResourceError(f"{path} is not valid: {first['msg']}") from None
+        return self.adapter.dump_python(checked, mode="json", by_alias=True)
 
 
 @cache

@@ -9,6 +9,8 @@ from types import MappingProxyType
 from typing import Any, TypeAlias
 
 from notation_core.diagnostics import Site
+from notation_core.environments.contract import EnvContract, Scopes
+from notation_core.environments.hooks import NO_HOOKS, Hooks
 from notation_core.graph.definitions import Definition, id_of
 from notation_core.graph.values import Value
 from notation_core.resources.context import Context, Derivation
@@ -36,6 +38,8 @@ class ResourceType:
     holds_data: bool
     max_attempts: int
     serialize_on: Callable[[Fields], str] | None
+    hooks: Hooks
+    scopes: Scopes
 
     def __call__(
         self,
@@ -91,6 +95,8 @@ def define_resource(
     holds_data: bool = False,
     max_attempts: int = DEFAULT_MAX_ATTEMPTS,
     serialize_on: Callable[[Fields], str] | None = None,
+    hooks: Hooks = NO_HOOKS,
+    env: EnvContract | None = None,
 ) -> ResourceType:
     """Define a kind of resource. docs/custom-resources.md describes each argument."""
     if not _TYPE_NAME.fullmatch(type):
@@ -116,4 +122,6 @@ def define_resource(
         holds_data,
         max_attempts,
         serialize_on,
+        hooks,
+        (env or EnvContract()).scopes,
     )

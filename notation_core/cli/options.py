@@ -1,0 +1,149 @@
+"""The arguments that commands share, and the deployment that they name."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import TextIO
+
+from notation_core.assembly.format import Assembly, load_assembly
+from notation_core.deploy import Deployment
+from notation_core.environments.checkout import WorkingCopy
+from notation_core.environments.selection import git_branch, select_environment
+from notation_core.errors import NotationError
+from notation_core.graph.executor import DEFAULT_PARALLELISM
+from notation_core.state import open_store
+
+
+def add_common(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        metavar="FOLDER",
+        nargs="?",
+        default=os.environ.get("NOTATION_ASSEMBLY"),
+        help="an app's output folder; under `pants run`, the app's fresh build",
+    )
+    parser.add_argument(
+        "--env",
+        metavar="NAME",
+        default=os.environ.get("NOTATION_ENV") or None,
+        help="the environment (default: $NOTATION_ENV, the checkout, the app's policy, then dev)",
+    )
+    parser.add_argument(
+        "--state",
+        metavar="PATH-OR-URL",
+        default=os.environ.get("NOTATION_STATE") or None,
+        help="a SQLite file or s3://BUCKET/PREFIX "
+        "(default: $NOTATION_STATE, the app's policy, then .notation/state.db)",
+    )
+    parser.add_argument("--json", action="store_true", help="print only JSON on standard output")
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask before a change")
+    parser.set_defaults(env_file=None, from_environment=False)
+
+
+def add_env_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--env-file", metavar="FILE", type=Path, help='a dotenv file for the app\'s env("NAME")'
+    )
+    parser.add_argument(
+        "--from-environment",
+        action="store_true",
+        help='take env("NAME") from this process\'s variables; --env-file wins over them',
+    )
+
+
+def add_execution(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--parallelism",
+        metavar="N",
+        type=_positive,
+        default=DEFAULT_PARALLELISM,
+        help="how many operations run at once (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--max-attempts",
+        metavar="N",
+        type=_positive,
+        help="how often to try an operation that is pending (default: each type's own limit)",
+    )
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def assembly_of(args: argparse.Namespace) -> Assembly:
+    if args.folder is None:
+        raise NotationError(
+            "give the app's output folder, such as dist/shop, or use `pants run :app -- COMMAND`"
+        )
+    return load_assembly(args.folder)
+
+
+def working_copy(assembly: Assembly) -> WorkingCopy:
+    return WorkingCopy(Path(os.environ.get("NOTATION_BUILD_ROOT", "")), assembly.stack)
+
+
+def deployment_of(args: argparse.Namespace, assembly: Assembly | None = None) -> Deployment:
+    assembly = assembly or assembly_of(args)
+    copy, policy = working_copy(assembly), assembly.catalog.policy
+    explicit = copy.checked_out() if args.env is None else args.env
+    environment = select_environment(policy, explicit, os.environ, lambda: git_branch(copy.root))
+    location = policy.state_location(environment) if args.state is None else args.state
+    source = dict(os.environ) if args.from_environment else None
+    if args.env_file:
+        from notation_core.environments.files import read_dotenv
+
+        source = {**(source or {}), **read_dotenv(args.env_file)}
+    return Deployment(
+        assembly,
+        open_store(copy.default_state if location is None else location),
+        environment,
+        env_source=source,
+        parallelism=getattr(args, "parallelism", DEFAULT_PARALLELISM),
+        fail_fast=getattr(args, "fail_fast", False),
+        max_attempts=getattr(args, "max_attempts", None),
+    )
+
+
+def require_deployed(deployment: Deployment) -> None:
+    if not deployment.records():
+        raise NotationError(
+            f"state has nothing for {deployment.key}. Deploy it, or check --env and --state"
+        )
+
+
+def confirm(question: str, args: argparse.Namespace) -> None:
+    if args.yes:
+        return
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not answer.endswith("\n") or not sys.stdin.isatty():
+        print(file=sys.stderr)
+    if answer.strip().lower() not in ("y", "yes"):
+        hint = "" if answer else ". With no one to ask, pass --yes"
+        raise NotationError(f"cancelled, and nothing was changed{hint}")
+
+
+@contextmanager
+def reserved_stdout() -> Iterator[TextIO]:
+    """Standard output, for the command alone: what an app's own Python prints goes to stderr."""
+    own = sys.stdout
+    own.flush()
+    with redirect_stdout(sys.stderr):
+        if own is not sys.__stdout__:
+            yield own
+            return
+        # A hook may start a program, which inherits the descriptor and not the object.
+        with open(os.dup(1), "w", encoding="utf-8", errors="replace") as duplicate:
+            os.dup2(2, 1)
+            try:
+                yield duplicate
+            finally:
+                os.dup2(duplicate.fileno(), 1)

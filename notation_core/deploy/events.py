@@ -1,0 +1,16 @@
+"""Progress, as the data that both the terminal and `--json` show."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Event:
+    event: Literal["started", "waiting", "finished", "failed", "skipped"]
+    id: str
+    type: str
+    operation: str
+    """"create", "read", "update" or "delete". A replacement is a delete and then a create."""
+    message: str = ""

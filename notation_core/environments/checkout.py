@@ -1,0 +1,52 @@
+"""The environment that a working copy points at: one small file for each stack."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from notation_core.environments.files import write_private
+from notation_core.errors import NotationError
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class WorkingCopy:
+    root: Path
+    stack: str
+
+    @property
+    def default_state(self) -> Path:
+        return self.root / ".notation" / "state.db"
+
+    @property
+    def env_file(self) -> Path:
+        return self._file("env")
+
+    def checked_out(self) -> str | None:
+        path = self._file("checkout")
+        if not path.exists():
+            return None
+        try:
+            data = json.loads(path.read_bytes())
+            if data["format"] == FORMAT:
+                return str(data["environment"])
+        except (OSError, KeyError, TypeError, ValueError):
+            pass
+        raise NotationError(
+            f"{path} is damaged, or from a newer Notation. Run `notation checkout` again"
+        )
+
+    def activate(self, environment: str) -> None:
+        text = json.dumps({"format": FORMAT, "environment": environment})
+        write_private(self._file("checkout"), f"{text}\n")
+
+    def clear(self) -> None:
+        self._file("checkout").unlink(missing_ok=True)
+        self.env_file.unlink(missing_ok=True)
+
+    def _file(self, extension: str) -> Path:
+        return self.root / ".notation" / f"{quote(self.stack, safe='')}.{extension}"
