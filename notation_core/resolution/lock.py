@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, order=True)
 class Archive:
-    """What to download. `source` is a URL, or empty for the configured registry."""
+    """What to download. `source` is a URL (`git+` and `file:` too), or empty for the registry."""
 
     name: str
     version: str
     integrity: str = ""
     source: str = ""
-    is_from_registry: bool = True
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Locked:
     archive: Archive
     dependencies: Mapping[str, str | Link] = field(default_factory=dict)
     optional: frozenset[str] = frozenset()
+    peers: frozenset[str] = frozenset()
     os: tuple[str, ...] = ()
     cpu: tuple[str, ...] = ()
     libc: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ class Locked:
 class Importer:
     """What the lockfile recorded of one of the repository's package.json files."""
 
-    ranges: Mapping[str, str]
+    ranges: Mapping[str, str] | None
     dependencies: Mapping[str, str | Link]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -53,6 +54,15 @@ def declared_ranges(data: Config) -> dict[str, str]:
 def manifest_in(tree: Tree, folder: str) -> Manifest | None:
     path = join(folder, "package.json")
     return _shared_manifest(folder, tree.read(path)) if tree.is_file(path) else None
+
+
+def installed_manifest(tree: Tree, folder: str, name: str) -> Manifest | None:
+    """The package that Node would find from `folder`."""
+    for place in ancestors(folder):
+        path = join(place, "node_modules", name, "package.json")
+        if not place.endswith("node_modules") and tree.is_config(path):
+            return _shared_manifest(posixpath.dirname(path), tree.read(path))
+    return None
 
 
 def manifests_above(tree: Tree, folder: str) -> Iterator[Manifest]:

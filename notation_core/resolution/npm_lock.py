@@ -8,7 +8,7 @@ from notation_core.diagnostics import AppError, Diagnostic, Site
 from notation_core.resolution.config import Config, parse_json, strings, table
 from notation_core.resolution.lock import Archive, Importer, Link, Lock, Locked
 from notation_core.resolution.manifest import declared_ranges
-from notation_core.resolution.tree import ancestors, is_outside, join
+from notation_core.resolution.tree import ancestors, is_installed, is_outside, join
 
 
 def parse_npm_lock(path: str, text: str, remedy: str) -> Lock:
@@ -25,7 +25,7 @@ def parse_npm_lock(path: str, text: str, remedy: str) -> Lock:
             continue
         ranges = declared_ranges(entry)
         found = _visible(entries, place, ranges)
-        if "node_modules" not in place.split("/"):
+        if not is_installed(place):
             importers[place] = Importer(ranges, found)
             continue
         optional_peers = [
@@ -37,7 +37,10 @@ def parse_npm_lock(path: str, text: str, remedy: str) -> Lock:
             _archive(place, entry),
             found,
             frozenset((*table(entry.get("optionalDependencies")), *optional_peers)),
-            *(tuple(strings(entry.get(limit))) for limit in ("os", "cpu", "libc")),
+            frozenset(table(entry.get("peerDependencies"))),
+            tuple(strings(entry.get("os"))),
+            tuple(strings(entry.get("cpu"))),
+            tuple(strings(entry.get("libc"))),
         )
     return Lock(importers, packages)
 
@@ -58,6 +61,5 @@ def _visible(entries: Config, place: str, names: Iterable[str]) -> dict[str, str
 def _archive(place: str, entry: Config) -> Archive:
     name = str(entry.get("name") or place.rpartition("node_modules/")[2])
     source = str(entry.get("resolved") or "")
-    is_from_registry = not source or source.startswith(("https:", "http:"))
     version, integrity = str(entry.get("version", "0.0.0")), str(entry.get("integrity", ""))
-    return Archive(name, version, integrity, source, is_from_registry)
+    return Archive(name, version, integrity, source)

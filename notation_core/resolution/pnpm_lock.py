@@ -50,11 +50,15 @@ def parse_pnpm_lock(path: str, text: str, remedy: str) -> Lock:
             _archive(_without_peers(str(key)), about),
             {str(name): target("", name, reference) for name, reference in references.items()},
             frozenset(optional),
+            frozenset(table(about.get("peerDependencies"))),
             tuple(strings(about.get("os"))),
             tuple(strings(about.get("cpu"))),
             tuple(strings(about.get("libc"))),
             is_patched=str(key).partition("(")[2].startswith("patch_hash="),
         )
+        # Of a `file:` folder, pnpm records what it depends on but not what it asked for.
+        if directory := table(about.get("resolution")).get("directory"):
+            importers.setdefault(join(str(directory)), Importer(None, packages[key].dependencies))
 
     catalogs = {
         catalog: {name: str(table(entry).get("specifier")) for name, entry in table(names).items()}
@@ -80,5 +84,4 @@ def _archive(key: str, about: Config) -> Archive:
         str(about.get("version", reference)),
         str(resolution.get("integrity", "")),
         source,
-        is_from_registry=not source or source.startswith(("https:", "http:")),
     )

@@ -27,7 +27,7 @@ LOCKFILES = {
     "bun.lockb": "bun",
     "deno.lock": "deno",
 }
-_PARSERS = {"npm": parse_npm_lock, "pnpm": parse_pnpm_lock}
+PARSERS = {"npm": parse_npm_lock, "pnpm": parse_pnpm_lock}
 _FOLDER_RANGE = re.compile(r"(?:file:|link:|(?:workspace:)?(?=\.\.?/))(.*)")
 _ARCHIVE_ENDINGS = (".tgz", ".tar.gz", ".tar")
 
@@ -48,6 +48,10 @@ class Project:
         path = join(self.root, PNPM_WORKSPACE)
         return _pnpm_settings(path, self.tree.read(path)) if self.tree.is_file(path) else {}
 
+    def pnpm_setting(self, name: str) -> Config:
+        """A table that pnpm reads from pnpm-workspace.yaml, or else from package.json."""
+        return table(self.pnpm_settings.get(name) or table(self.settings.get("pnpm")).get(name))
+
     @cached_property
     def lockfiles(self) -> list[str]:
         return [name for name in LOCKFILES if name in self.tree.entries(self.root)]
@@ -58,7 +62,7 @@ class Project:
         named = str(self.settings.get("packageManager", "")).partition("@")[0]
         present = [LOCKFILES[name] for name in self.lockfiles]
         if present:
-            return named if named in present else present[0]
+            return named if named in present and named in PARSERS else present[0]
         return named or ("pnpm" if PNPM_WORKSPACE in self.tree.entries(self.root) else "npm")
 
     @cached_property
@@ -68,7 +72,7 @@ class Project:
 
     @cached_property
     def lock(self) -> Lock | None:
-        if self.lock_path is None or self.manager not in _PARSERS:
+        if self.lock_path is None or self.manager not in PARSERS:
             return None
         remedy = self.advice("install")
         return _lock(self.manager, self.lock_path, self.tree.read(self.lock_path), remedy)
@@ -144,7 +148,7 @@ def find_project(tree: Tree, app_dir: str) -> Project | None:
 
 @lru_cache(maxsize=8)
 def _lock(manager: str, path: str, content: bytes, remedy: str) -> Lock:
-    return _PARSERS[manager](path, decode(content), remedy)
+    return PARSERS[manager](path, decode(content), remedy)
 
 
 @lru_cache(maxsize=64)

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from notation_core.compiler.files import Files
 from notation_core.resolution.config import strings, table
-from notation_core.resolution.manifest import Manifest, manifests_above
+from notation_core.resolution.manifest import Manifest, installed_manifest, manifests_above
 from notation_core.resolution.project import Project, find_project
 from notation_core.resolution.results import (
     Builtin,
@@ -29,7 +29,7 @@ from notation_core.resolution.specifiers import (
     split_package,
     types_package,
 )
-from notation_core.resolution.tree import Tree, ancestors, is_outside, join, relative
+from notation_core.resolution.tree import Tree, ancestors, is_installed, is_outside, join, relative
 from notation_core.resolution.tsconfig import TsConfig, config_file, load_tsconfig
 from notation_core.resolution.workspace import LocalPackages
 
@@ -47,6 +47,7 @@ class Resolver:
     def __init__(self, files: Files, app_dir: str) -> None:
         self._tree = Tree(files)
         self._app_dir = app_dir
+        self._installed_bases: dict[Package, None] = {}
         self.consulted = self._tree.consulted
 
     def resolve(self, importer: str, specifier: str, require: bool = False) -> Resolution:
@@ -72,8 +73,9 @@ class Resolver:
         return self._config.options()
 
     def installed_bases(self) -> tuple[Package, ...]:
-        """Installed packages that the tsconfig extends. `compiler_options` does not read them."""
-        return tuple(self._config.installed_bases)
+        """The packages from a registry that the tsconfig extends."""
+        self.compiler_options()
+        return tuple(self._installed_bases)
 
     def lock_root(self) -> str | None:
         return self._project.root if self._project and self._project.lock_path else None
@@ -93,7 +95,7 @@ class Resolver:
 
     @cached_property
     def _local_packages(self) -> LocalPackages:
-        return LocalPackages(self._tree, self._sources, self._find_base)
+        return LocalPackages(self._tree, self._sources, self._find_local_base)
 
     def _resolve(self, specifier: str, request: _Request) -> Resolution:
         if is_builtin(specifier):
@@ -212,12 +214,27 @@ class Resolver:
             if covered:
                 return
 
-    def _find_base(self, extender: str, specifier: str) -> str | Package | Unresolved:
+    def _find_local_base(self, extender: str, specifier: str) -> str | Unresolved | None:
+        """A library's own tsconfig only says where its output goes: not worth an install."""
+        found = self._dependency(posixpath.dirname(extender), split_package(specifier)[0])
+        return self._find_base(extender, specifier) if isinstance(found, Manifest) else None
+
+    def _find_base(self, extender: str, specifier: str) -> str | Unresolved:
         name, subpath = split_package(specifier)
         folder = posixpath.dirname(extender)
-        found = self._dependency(folder, name) or self._undeclared(folder, name)
+        found: Manifest | Package | Unresolved | None
+        if not is_package_name(name):
+            found = Unresolved(f'Cannot find "{specifier}".', "Use a relative path or a package.")
+        elif is_installed(folder):
+            found = installed_manifest(self._tree, folder, name)
+        else:
+            found = self._dependency(folder, name) or self._undeclared(folder, name)
         if isinstance(found, Package):
-            return Package(name, specifier, found.owner)
+            self._installed_bases[Package(name, specifier, found.owner)] = None
+            found = installed_manifest(self._tree, found.owner, name)
+        if found is None:
+            project = self._project or Project(self._tree, self._app_dir)
+            return Unresolved(f'The package "{name}" is not installed.', project.advice("install"))
         if isinstance(found, Unresolved):
             return found
         targets = [subpath, f"{subpath}/tsconfig.json"]
@@ -252,7 +269,7 @@ class Resolver:
         message = f'Cannot find "{specifier}".'
         if is_outside(path):
             return Unresolved(message, "It is outside the repository. Move the file inside.")
-        if "node_modules" in path.split("/"):
+        if is_installed(path):
             return Unresolved(message, "Import the package by its name, not through node_modules.")
         folder, name = posixpath.split(path)
         stems = {split_extension(entry)[0].lower(): entry for entry in self._tree.entries(folder)}

@@ -24,6 +24,10 @@ def is_outside(path: str) -> bool:
     return path.startswith("/") or path.partition("/")[0] == ".."
 
 
+def is_installed(path: str) -> bool:
+    return "node_modules" in path.split("/")
+
+
 def ancestors(folder: str) -> Iterator[str]:
     """The folder itself, then each one above it, ending with the root."""
     while folder:
@@ -35,21 +39,32 @@ def ancestors(folder: str) -> Iterator[str]:
 class Tree:
     def __init__(self, files: Files) -> None:
         self._files = files
+        self._listed: dict[str, Mapping[str, bool]] = {}
         self.consulted: set[str] = set()
 
     def entries(self, folder: str) -> Mapping[str, bool]:
-        # An installed node_modules may be stale or absent, so nothing ever resolves into one.
-        if is_outside(folder) or "node_modules" in folder.split("/") or "\0" in folder:
+        # An installed node_modules may be stale or absent, so no import resolves into one.
+        if is_outside(folder) or is_installed(folder) or "\0" in folder:
             return {}
-        return self._files.entries(folder)
+        if folder not in self._listed:
+            self._listed[folder] = self._files.entries(folder)
+        return self._listed[folder]
 
     def is_file(self, path: str) -> bool:
         folder, name = posixpath.split(path)
         return self.entries(folder).get(name) is False
 
+    def is_config(self, path: str) -> bool:
+        """Like `is_file`, but sees into installed packages too, since a tsconfig may extend one."""
+        folder, name = posixpath.split(path)
+        if is_installed(folder) and not is_outside(folder):
+            return self._files.entries(folder).get(name) is False
+        return self.is_file(path)
+
     def read(self, path: str) -> bytes:
         content = self._files.read(path)
-        self.consulted.add(path)
+        if not is_installed(path):
+            self.consulted.add(path)
         return content
 
     def unrecorded(self) -> Tree:

@@ -9,7 +9,7 @@ from typing import Any
 
 from notation_core.diagnostics import AppError, Diagnostic
 from notation_core.resolution.config import key_site, parse_config, strings, table
-from notation_core.resolution.results import Package, Unresolved
+from notation_core.resolution.results import Unresolved
 from notation_core.resolution.specifiers import best_pattern, is_relative
 from notation_core.resolution.tree import Tree, is_outside, join, relative
 
@@ -17,8 +17,8 @@ _FOLDER_OPTIONS = ("baseUrl", "rootDir", "outDir", "declarationDir")
 _FOLDER_LIST_OPTIONS = ("rootDirs", "typeRoots")
 _CONFIG_DIR = "${configDir}"
 
-# Given the extending file and a specifier that names a package: a path, if it is in the repository.
-FindBase = Callable[[str, str], "str | Package | Unresolved"]
+# From the extending file and a specifier that names a package, to a path; or None to skip it.
+FindBase = Callable[[str, str], "str | Unresolved | None"]
 
 
 @dataclass
@@ -27,7 +27,6 @@ class TsConfig:
 
     folder: str
     settings: dict[str, tuple[Any, str]] = field(default_factory=dict)
-    installed_bases: list[Package] = field(default_factory=list)
 
     def get(self, option: str) -> Any:
         return self.settings.get(option, (None, ""))[0]
@@ -78,9 +77,6 @@ class TsConfig:
 def load_tsconfig(tree: Tree, path: str, find_base: FindBase) -> TsConfig:
     config = TsConfig(posixpath.dirname(path))
     for layer in _layers(tree, (path,), find_base):
-        if isinstance(layer, Package):
-            config.installed_bases.append(layer)
-            continue
         options = table(parse_config(layer, tree.read(layer)).get("compilerOptions"))
         origin = posixpath.dirname(layer)
         config.settings.update((name, (value, origin)) for name, value in options.items())
@@ -88,20 +84,21 @@ def load_tsconfig(tree: Tree, path: str, find_base: FindBase) -> TsConfig:
 
 
 def config_file(tree: Tree, path: str) -> str | None:
-    return next((name for name in (path, f"{path}.json") if tree.is_file(name)), None)
+    return next((name for name in (path, f"{path}.json") if tree.is_config(name)), None)
 
 
-def _layers(tree: Tree, chain: tuple[str, ...], find_base: FindBase) -> Iterator[str | Package]:
+def _layers(tree: Tree, chain: tuple[str, ...], find_base: FindBase) -> Iterator[str]:
     """The last file of `chain` and all that it extends, weakest first."""
     path = chain[-1]
     content = tree.read(path)
     for written in strings(parse_config(path, content).get("extends")):
         specifier = written.replace("\\", "/")
-        base: str | Package | Unresolved
+        specifier = specifier.rpartition("node_modules/")[2]
+        base: str | Unresolved | None
         if is_relative(specifier):
             base = config_file(tree, join(posixpath.dirname(path), specifier)) or Unresolved(
                 f'Cannot find "{written}".',
-                "Correct the path. For a file in node_modules, start at the package's name.",
+                "Correct the path.",
             )
         else:
             base = find_base(path, specifier)
@@ -110,5 +107,6 @@ def _layers(tree: Tree, chain: tuple[str, ...], find_base: FindBase) -> Iterator
             base = Unresolved(f"These files extend each other: {circle}.", "Remove one `extends`.")
         if isinstance(base, Unresolved):
             raise AppError(Diagnostic(base.message, key_site(path, content, "extends"), base.help))
-        yield from _layers(tree, (*chain, base), find_base) if isinstance(base, str) else [base]
+        if base is not None:
+            yield from _layers(tree, (*chain, base), find_base)
     yield path

@@ -107,15 +107,22 @@ def test_paths(tmp_path):
         ("@shop/config", "packages/config/a.ts"),
         ("@shop/config/other", "app/a.ts"),
         ("@shop/strict/node", "packages/strict/a.ts"),
+        ("published", "app/a.ts"),
+        ("../node_modules/published/tsconfig.json", "app/a.ts"),
     ],
 )
 def test_extends(tmp_path, extends, expected):
+    template = {"compilerOptions": {"paths": {"~/*": ["${configDir}/*"]}}}
     here = {"compilerOptions": {"paths": {"~/*": ["./*"]}}}
     files = {
-        "package.json": {"workspaces": ["packages/*"]},
+        "package.json": {"workspaces": ["packages/*"], "devDependencies": {"published": "1"}},
+        "node_modules/published/package.json": {},
+        "node_modules/published/tsconfig.json": {"extends": "@its/base/template"},
+        "node_modules/@its/base/package.json": {},
+        "node_modules/@its/base/template.json": template,
         "config/one.json": '\ufeff//\r\n{"compilerOptions":{/*,*/"paths": {"~/*": ["./*",],},},}',
         "config/nested/two.json": {"extends": "../one.json", **here},
-        "config/template.json": {"compilerOptions": {"paths": {"~/*": ["${configDir}/*"]}}},
+        "config/template.json": template,
         "config/reset.json": {"extends": "./one", "compilerOptions": {"paths": None}},
         "packages/config/package.json": {"name": "@shop/config"},
         "packages/config/tsconfig.json": here,

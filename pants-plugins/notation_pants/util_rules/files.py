@@ -1,23 +1,63 @@
-"""Runs Pants-free code over the repository, so that each file it looks at is a cache input."""
+"""Runs the resolver, and code that uses it, in a rule. Needs the rules of `packages`."""
 
 from __future__ import annotations
 
-import glob
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
-from pants.engine.fs import PathGlobs
+from pants.engine.fs import DigestSubset, PathGlobs
 
 from notation_core.compiler.files import LoadedFiles, NotLoaded
-from notation_pants.compat import get_digest_contents, path_globs_to_digest, path_globs_to_paths
+from notation_core.diagnostics import AppError, Diagnostic
+from notation_core.packages.layout import top_folder
+from notation_core.resolution import Package
+from notation_core.resolution.tree import ancestors, is_installed
+from notation_pants.compat import digest_subset_to_digest, get_digest_contents, implicitly
+from notation_pants.util_rules.packages import PackagesRequest, merge_folders, stage_packages
+from notation_pants.util_rules.repository import literal_glob as literal_glob
+from notation_pants.util_rules.repository import load_missing
 
 T = TypeVar("T")
 
 
-def literal_glob(path: str) -> str:
-    """A glob for exactly this path, even if it is `[id].ts` or starts with `!`."""
-    return f"./{glob.escape(path)}"
+class _FailedInstall(Mapping[str, bool]):
+    """A folder that raises when it is used, which is where callers handle an app's mistakes."""
+
+    def __init__(self, diagnostics: tuple[Diagnostic, ...]) -> None:
+        self._diagnostics = diagnostics
+
+    def __getitem__(self, name: str) -> bool:
+        raise AppError(*self._diagnostics)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+
+async def _load_installed(files: LoadedFiles, folder: str) -> None:
+    """A tsconfig may extend a package. Show the locked one's JSON files as if it were installed."""
+    top = top_folder(folder)
+    if top not in files.folders:
+        owner, _, name = f"/{top}".partition("/node_modules/")
+        owner = owner.removeprefix("/")
+        request = PackagesRequest(owner, (Package(name, name, owner),), owner)
+        staged = await stage_packages(request, **implicitly())
+        if staged.diagnostics:
+            files.folders[folder] = _FailedInstall(staged.diagnostics)
+            return
+        tree = await merge_folders(staged.immutable_input_digests)
+        configs = await digest_subset_to_digest(DigestSubset(tree, PathGlobs(["**/*.json"])))
+        listings: dict[str, dict[str, bool]] = {}
+        for file in await get_digest_contents(configs):
+            files.contents[file.path] = file.content
+            for path in filter(is_installed, ancestors(file.path)):
+                parent, entry = posixpath.split(path)
+                listings.setdefault(parent, {})[entry] = path != file.path
+        files.folders.update({path: item for path, item in listings.items() if is_installed(path)})
+    files.folders.setdefault(folder, {})
 
 
 async def with_files(files: LoadedFiles, work: Callable[[], T]) -> T:
@@ -25,20 +65,9 @@ async def with_files(files: LoadedFiles, work: Callable[[], T]) -> T:
     while True:
         try:
             return work()
-        except NotLoaded as missing:
-            path, is_folder = missing.path, missing.is_folder
-        if is_folder:
-            found = await path_globs_to_paths(
-                PathGlobs([literal_glob(posixpath.join(path, "")) + "*"])
-            )
-            # Pants also lists the folders that lead to a match.
-            folders = [name for name in found.dirs if posixpath.dirname(name) == path]
-            files.folders[path] = {
-                **{posixpath.basename(name): False for name in found.files},
-                **{posixpath.basename(name): True for name in folders},
-            }
+        except NotLoaded as error:
+            missing = error
+        if missing.is_folder and is_installed(posixpath.dirname(missing.path)):
+            await _load_installed(files, missing.path)
         else:
-            digest = await path_globs_to_digest(PathGlobs([literal_glob(path)]))
-            contents = await get_digest_contents(digest)
-            # A file deleted since it was listed: Pants has noticed too, and will run the rule again.
-            files.contents[path] = contents[0].content if contents else b""
+            await load_missing(files, missing)

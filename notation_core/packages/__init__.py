@@ -1,0 +1,7 @@
+"""Works out which locked packages a process needs, how to fetch them and where they go."""
+
+from notation_core.packages.freshness import package_inputs
+from notation_core.packages.machines import LAMBDA_MACHINES, Machine
+from notation_core.packages.selection import Selection, select_packages
+
+__all__ = ["LAMBDA_MACHINES", "Machine", "Selection", "package_inputs", "select_packages"]

@@ -1,0 +1,86 @@
+"""Has npm fetch exact archives, whichever package manager locked them.
+
+npm gets a made-up project that lists each archive under a number, with no dependencies between
+them. So it brings its own registries, credentials, proxies, cache and integrity checks, while the
+rest of the repository, which may be broken or very large, plays no part.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from notation_core.resolution.lock import Archive
+
+LOCAL_ARCHIVES = "archives"
+NO_SETTINGS_EXIT_CODE = 75
+
+# These overrule whatever in .npmrc would change what is unpacked, or where.
+_ARGUMENTS = (
+    *("ci", "--ignore-scripts", "--no-bin-links", "--install-strategy=hoisted", "--package-lock"),
+    *("--no-global", "--no-dry-run", "--no-package-lock-only", "--no-audit", "--no-fund"),
+    *("--no-update-notifier", "--no-color", "--loglevel=error"),
+)
+
+# Pants hashes a process's arguments, variables and files, and sends them to a remote cache.
+# Credentials must be none of those, so they come in a private file that only this script reads.
+LAUNCHER = f"""\
+const fs = require("node:fs");
+const {{ spawnSync }} = require("node:child_process");
+const prefix = `notation-npm-${{process.ppid}}-${{process.argv[1]}}-`;
+const file = fs
+  .readdirSync("/tmp")
+  .filter((name) => name.startsWith(prefix))
+  .map((name) => `/tmp/${{name}}`)
+  .find((path) => fs.lstatSync(path).uid === process.getuid());
+if (!file) process.exit({NO_SETTINGS_EXIT_CODE});
+const {{ npm, args, cwd, env }} = JSON.parse(fs.readFileSync(file, "utf8"));
+fs.symlinkSync(`${{cwd}}/.npmrc`, ".npmrc");
+const run = (extra, stdio) =>
+  spawnSync(npm, [...args, `--prefix=${{process.cwd()}}`, ...extra], {{ cwd, env, stdio }}).status;
+process.exit(run(["--offline"], "ignore") === 0 || run([], "inherit") === 0 ? 0 : 1);
+"""
+
+
+def unpacked_folder(index: int) -> str:
+    return f"node_modules/package-{index}"
+
+
+def download_project(archives: Sequence[Archive]) -> dict[str, bytes]:
+    ranges, entries = {}, {}
+    for index, archive in enumerate(archives):
+        source = re.sub("^file:", f"file:{LOCAL_ARCHIVES}/", archive.source)
+        is_plain = not source or source.startswith(("https:", "http:"))
+        folder = unpacked_folder(index)
+        wanted = f"npm:{archive.name}@{archive.version}" if is_plain else source
+        ranges[folder.removeprefix("node_modules/")] = wanted
+        entry = {"resolved": source, "integrity": archive.integrity}
+        entry |= {"name": archive.name, "version": archive.version}
+        entries[folder] = {key: value for key, value in entry.items() if value}
+    manifest = {"name": "download", "dependencies": ranges}
+    lock = {"lockfileVersion": 3, "packages": {"": manifest, **entries}}
+    return {
+        "package.json": json.dumps(manifest).encode(),
+        "package-lock.json": json.dumps(lock).encode(),
+    }
+
+
+@contextmanager
+def private_settings(ticket: str, npm: str, folder: str, env: Mapping[str, str]) -> Iterator[None]:
+    """While this lasts, a child that runs `LAUNCHER` with `ticket` runs npm as from `folder`."""
+    prefix = f"notation-npm-{os.getpid()}-{ticket}-"
+    with tempfile.NamedTemporaryFile("w", dir="/tmp", prefix=prefix) as file:
+        json.dump({"npm": npm, "args": _ARGUMENTS, "cwd": folder, "env": dict(env)}, file)
+        file.flush()
+        yield
+
+
+def npm_complaint(output: bytes) -> str:
+    """The end of npm's output, without the lines that name its log or a sandbox."""
+    lines = output.decode(errors="replace").splitlines()
+    noise = re.compile(r"complete log of this run|pants-sandbox-|^npm (error|ERR!)\s*$")
+    return "\n".join([f"  {line}" for line in lines if line and not noise.search(line)][-20:])

@@ -1,0 +1,200 @@
+"""Gives a process the locked packages that its imports reach, and no others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Optional
+
+from pants.engine.fs import EMPTY_DIGEST, AddPrefix, Digest, DigestSubset, MergeDigests, PathGlobs
+from pants.engine.platform import Platform
+from pants.engine.rules import Rule
+from pants.util.frozendict import FrozenDict
+
+from notation_core.compiler.files import LoadedFiles
+from notation_core.diagnostics import Diagnostic
+from notation_core.packages import LAMBDA_MACHINES, Machine, Selection, select_packages
+from notation_core.packages import package_inputs as package_inputs
+from notation_core.packages.layout import top_folder
+from notation_core.packages.machines import is_addon, marks_native
+from notation_core.resolution import Package
+from notation_core.resolution.lock import Archive
+from notation_core.resolution.tree import join
+from notation_pants.compat import (
+    add_prefix,
+    collect_rules,
+    concurrently,
+    digest_subset_to_digest,
+    digest_to_snapshot,
+    implicitly,
+    merge_digests,
+    read_unretained,
+    rule,
+)
+from notation_pants.util_rules import downloads, preparation
+from notation_pants.util_rules.downloads import DownloadRequest, download_packages
+from notation_pants.util_rules.preparation import (
+    PatchRequest,
+    ScriptsRequest,
+    patch_package,
+    run_install_scripts,
+)
+from notation_pants.util_rules.repository import literal_glob, with_repository_files
+
+_HOSTS = {
+    Platform.linux_arm64: Machine("linux", "arm64"),
+    Platform.linux_x86_64: Machine("linux", "x64"),
+    Platform.macos_arm64: Machine("darwin", "arm64"),
+    Platform.macos_x86_64: Machine("darwin", "x64"),
+}
+
+
+@dataclass(frozen=True)
+class PackagesRequest:
+    app_dir: str
+    packages: tuple[Package, ...]
+    prefix: str
+    install_scripts: tuple[str, ...] = ()
+    architecture: Optional[str] = None
+    """Lambda's `x86_64` or `arm64`. By default, packages suit the machine that runs processes."""
+
+
+@dataclass(frozen=True)
+class StagedPackages:
+    """Node and esbuild must preserve symbolic links, since Pants mounts the folders with them."""
+
+    digest: Digest = EMPTY_DIGEST
+    immutable_input_digests: FrozenDict[str, Digest] = field(default_factory=FrozenDict)
+    native: tuple[str, ...] = ()
+    """The requested packages that hold a native binary, or depend on one that does."""
+    diagnostics: tuple[Diagnostic, ...] = ()
+    foreign: tuple[str, ...] = ()
+    """Those of `native` that lack a binary for the requested architecture."""
+
+
+@dataclass(frozen=True)
+class _Contents:
+    digest: Digest
+    machine: Optional[Machine]
+
+
+@dataclass(frozen=True)
+class _Binaries:
+    exist: bool
+    are_loadable: bool = False
+
+
+@rule
+async def find_binaries(package: _Contents) -> _Binaries:
+    paths = (await digest_to_snapshot(package.digest)).files
+    exist = any(map(marks_native, paths))
+    if not exist or package.machine is None:
+        return _Binaries(exist)
+    globs = PathGlobs(literal_glob(path) for path in paths if is_addon(path))
+    addons = await read_unretained(
+        await digest_subset_to_digest(DigestSubset(package.digest, globs))
+    )
+    return _Binaries(exist, any(package.machine.can_load(addon.content) for addon in addons))
+
+
+async def merge_folders(folders: Mapping[str, Digest]) -> Digest:
+    """One digest with each of `folders` in its place, such as `immutable_input_digests`."""
+    placed = await concurrently(
+        add_prefix(AddPrefix(digest, folder)) for folder, digest in folders.items() if folder
+    )
+    return await merge_digests(MergeDigests([*placed, folders.get("", EMPTY_DIGEST)]))
+
+
+async def _download(selection: Selection) -> tuple[dict[str, Digest], list[Diagnostic]]:
+    """One process for each imported package, which all of its users share."""
+    requests = [
+        DownloadRequest(
+            name, tuple(sorted({selection.instances[key].archive for key in keys})), selection.root
+        )
+        for name, keys in selection.reach
+    ]
+    results = await concurrently(download_packages(request, **implicitly()) for request in requests)
+    unpacked: dict[Archive, Digest] = {}
+    failures = []
+    for request, result in zip(requests, results):
+        unpacked.update(zip(request.archives, result.digests))
+        if not result.digests:
+            message = f'npm could not install "{request.name}":\n{result.complaint}'
+            remedy = "Check the network, and the registry and credentials in .npmrc."
+            failures.append(Diagnostic(message, help=remedy))
+    if failures:
+        return {}, failures
+    return {key: unpacked[item.archive] for key, item in selection.instances.items()}, []
+
+
+async def _prepare(
+    selection: Selection, digests: dict[str, Digest], machine: Machine
+) -> list[Diagnostic]:
+    """Replace the digests of packages that have patches, or scripts that may run."""
+    for key, instance in selection.instances.items():
+        for patch in instance.patches:
+            result = await patch_package(PatchRequest(digests[key], patch), **implicitly())
+            if result.problem:
+                return [result.problem]
+            digests[key] = result.digest
+    # A package's dependencies have smaller layouts than it has, so they are built first.
+    for key, folders in sorted(selection.builds.items(), key=lambda build: len(build[1])):
+        tree = await merge_folders({folder: digests[item] for folder, item in folders.items()})
+        request = ScriptsRequest(tree, selection.instances[key].archive.name, machine)
+        result = await run_install_scripts(request, **implicitly())
+        if result.problem:
+            return [result.problem]
+        digests[key] = result.digest
+    return []
+
+
+async def _mounts(
+    selection: Selection, digests: Mapping[str, Digest], prefix: str, has_binaries: bool
+) -> FrozenDict[str, Digest]:
+    """A mount for each package, so that Pants writes it to disk once for all sets that have it."""
+    groups: dict[str, dict[str, Digest]] = {}
+    for folder, key in sorted(selection.folders.items()):
+        top = top_folder(folder)
+        if has_binaries:
+            # The system's loader follows links, so a binary needs its libraries really beside it.
+            top = top[: top.rindex("node_modules/")] + "node_modules"
+        groups.setdefault(join(prefix, top), {})[folder[len(top) + 1 :]] = digests[key]
+    return FrozenDict(
+        zip(groups, await concurrently(merge_folders(group) for group in groups.values()))
+    )
+
+
+@rule
+async def stage_packages(request: PackagesRequest, platform: Platform) -> StagedPackages:
+    target = LAMBDA_MACHINES[request.architecture] if request.architecture else None
+    machine = target or _HOSTS[platform]
+    files = LoadedFiles()
+    selection = await with_repository_files(
+        files,
+        lambda: select_packages(
+            files, request.app_dir, request.packages, machine, request.install_scripts
+        ),
+    )
+    if not selection.instances:
+        return StagedPackages(diagnostics=selection.diagnostics)
+    digests, problems = await _download(selection)
+    problems = problems or await _prepare(selection, digests, machine)
+    if problems:
+        return StagedPackages(diagnostics=tuple(problems))
+
+    found = await concurrently(find_binaries(_Contents(item, target)) for item in digests.values())
+    native, foreign = set(), set()
+    for key, binaries in zip(digests, found):
+        instance = selection.instances[key]
+        is_prebuilt = instance.is_for_one_processor
+        if binaries.exist or is_prebuilt:
+            users = {name for name, keys in selection.reach if key in keys}
+            native |= users
+            if target and not (instance.suits_machine if is_prebuilt else binaries.are_loadable):
+                foreign |= users
+    mounts = await _mounts(selection, digests, request.prefix, bool(native))
+    return StagedPackages(EMPTY_DIGEST, mounts, tuple(sorted(native)), (), tuple(sorted(foreign)))
+
+
+def rules() -> Iterable[Rule]:
+    return [*collect_rules(), *downloads.rules(), *preparation.rules()]

@@ -1,0 +1,47 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.registry import serve_registry
+
+
+@pytest.fixture(scope="session")
+def lock_commands(tmp_path_factory):
+    """How each package manager writes a lockfile, with caches of this session's own."""
+    home = tmp_path_factory.mktemp("managers")
+    shutil.copytree(Path(__file__).parent / "pnpm", home, dirs_exist_ok=True)
+    subprocess.run(["npm", "ci", "--ignore-scripts", "--prefer-offline"], cwd=home, check=True)
+    pnpm = [home / "node_modules/.bin/pnpm", "install", "--lockfile-only", "--no-frozen-lockfile"]
+    return {
+        "npm": ["npm", "install", "--package-lock-only"],
+        "pnpm": [*pnpm, f"--store-dir={home}/store", f"--config.cache-dir={home}/cache"],
+    }
+
+
+@pytest.fixture(scope="session")
+def registry():
+    with serve_registry() as registry:
+        for version in ("1.0.0", "2.0.0"):
+            registry.publish("leaf", version)
+            registry.publish("solo", version)
+        registry.publish("@acme/old", "1.0.0", dependencies={"leaf": "1"})
+        registry.publish("plugin", "1.0.0", peerDependencies={"leaf": "*"})
+        machines = {
+            "fast-linux-x64": {"os": ["linux"], "cpu": ["x64"]},
+            "fast-linux-arm64": {"os": ["linux"], "cpu": ["arm64"]},
+            "fast-elsewhere": {"os": ["!linux"]},
+        }
+        for name, limits in machines.items():
+            registry.publish(name, "1.0.0", **limits)
+        registry.publish("fast", "1.0.0", optionalDependencies=dict.fromkeys(machines, "1.0.0"))
+        inner = {"name": "inner", "version": "1.0.0"}
+        files = {
+            "node_modules/inner/package.json": str(inner).replace("'", '"'),
+            "node_modules/inner/index.js": "module.exports = 'bundled';",
+        }
+        registry.publish(
+            "outer", "1.0.0", files, dependencies={"inner": "1"}, bundleDependencies=["inner"]
+        )
+        yield registry
