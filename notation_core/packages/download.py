@@ -82,5 +82,5 @@ def private_settings(ticket: str, npm: str, folder: str, env: Mapping[str, str])
 def npm_complaint(output: bytes) -> str:
     """The end of npm's output, without the lines that name its log or a sandbox."""
     lines = output.decode(errors="replace").splitlines()
-    noise = re.compile(r"complete log of this run|pants-sandbox-|^npm (error|ERR!)\s*$")
+    noise = re.compile(r"complete log of this run|pants-sandbox-|^npm warn|^npm (error|ERR!)\s*$")
     return "\n".join([f"  {line}" for line in lines if line and not noise.search(line)][-20:])

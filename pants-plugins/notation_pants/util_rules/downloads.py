@@ -104,6 +104,7 @@ async def fetch_archives(
                 input_digest=inputs,
                 output_directories=["node_modules"],
                 timeout_seconds=notation.install_timeout,
+                remote_cache_speculation_delay_millis=60_000,
             )
             result = await execute_locally(process)
             if result.exit_code == 0:

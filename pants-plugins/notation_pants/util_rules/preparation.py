@@ -96,6 +96,7 @@ async def run_install_scripts(
         append_only_caches=npm.append_only_caches,
         output_directories=[folder],
         timeout_seconds=notation.install_timeout,
+        remote_cache_speculation_delay_millis=60_000,
     )
     result = await execute_locally(process)
     if result.exit_code != 0:
