@@ -10,7 +10,7 @@ from notation_core.compiler.files import Files
 from notation_core.diagnostics import AppError, Diagnostic, Note, Site
 from notation_core.packages.patches import patch_files
 from notation_core.resolution.config import table
-from notation_core.resolution.lock import Lock
+from notation_core.resolution.lock import Link, Lock
 from notation_core.resolution.manifest import SECTIONS, Manifest, manifest_in, manifests_above
 from notation_core.resolution.project import LOCKFILES, PARSERS, Project, find_project
 from notation_core.resolution.tree import Tree, join, relative
@@ -73,11 +73,20 @@ def _manifests_in_use(project: Project, app_dir: str, owners: Iterable[str]) -> 
     for owner in filter(None, (manifest_in(project.tree, folder) for folder in sorted(owners))):
         found.setdefault(owner.folder, owner)
     manifests = list(found.values())
-    for manifest in manifests if project.lock else ():
+    if project.lock is None:
+        return manifests
+    for manifest in manifests:
+        importer = project.lock.importers.get(relative(manifest.folder, project.root))
         for name in manifest.declared:
-            linked = project.linked(manifest, name)
-            if linked and linked.folder not in found and project.governs(linked.folder):
-                found[linked.folder] = linked
+            locked = importer.dependencies.get(name) if importer else None
+            if (
+                not isinstance(locked, Link)
+                or (place := join(project.root, locked.folder)) in found
+            ):
+                continue
+            linked = manifest_in(project.tree, place)
+            if linked and project.governs(place):
+                found[place] = linked
                 manifests.append(linked)
     return manifests
 

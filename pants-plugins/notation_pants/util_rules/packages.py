@@ -73,6 +73,26 @@ class StagedPackages:
 
 
 @dataclass(frozen=True)
+class _App:
+    folder: str
+
+
+@dataclass(frozen=True)
+class _ProjectFiles:
+    folders: FrozenDict[str, FrozenDict[str, bool]]
+    contents: FrozenDict[str, bytes]
+
+
+@rule
+async def load_project(app: _App) -> _ProjectFiles:
+    """Finding an app's workspaces takes a step for each, so do it once for all of its requests."""
+    files = LoadedFiles()
+    await with_repository_files(files, lambda: package_inputs(files, app.folder))
+    folders = {path: FrozenDict(entries) for path, entries in files.folders.items()}
+    return _ProjectFiles(FrozenDict(folders), FrozenDict(files.contents))
+
+
+@dataclass(frozen=True)
 class _Contents:
     digest: Digest
     machine: Optional[Machine]
@@ -168,7 +188,8 @@ async def _mounts(
 async def stage_packages(request: PackagesRequest, platform: Platform) -> StagedPackages:
     target = LAMBDA_MACHINES[request.architecture] if request.architecture else None
     machine = target or _HOSTS[platform]
-    files = LoadedFiles()
+    project = await load_project(_App(request.app_dir))
+    files = LoadedFiles(dict(project.folders), dict(project.contents))
     selection = await with_repository_files(
         files,
         lambda: select_packages(
