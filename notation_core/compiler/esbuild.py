@@ -1,0 +1,150 @@
+"""How esbuild is called, and how its answers are read."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+from notation_core.compiler.module import Module, analyse_erased, unreadable
+from notation_core.compiler.positions import Lines
+from notation_core.compiler.printer import Printed
+from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports, sdk_file
+from notation_core.diagnostics import Diagnostic, Note, Site
+
+SDK_FOLDER = ".notation-sdk"
+OUTPUT_FOLDER = ".notation-out"
+BUNDLE_ENTRY = "entry.ts"
+METAFILE = "metafile.json"
+HARNESS = f"{SDK_FOLDER}/evaluation/harness.mjs"
+# Node reads this as ".mjs", and no package's own import can be mistaken for it.
+EXTERNAL_SUFFIX = "%2Emjs"
+
+_LOGGING = ("--log-level=error", "--log-limit=0", "--color=false", "--charset=utf8")
+_FOR_NODE = (
+    "--bundle",
+    "--format=esm",
+    "--platform=node",
+    "--target=node20",
+    "--preserve-symlinks",
+    "--out-extension:.js=.mjs",
+    f"--outdir={OUTPUT_FOLDER}",
+    # CommonJS code needs these. esbuild renames any `require` of the user's, and leaves their own
+    # `__dirname` alone.
+    '--banner:js=const require = (await import("node:module")).createRequire(import.meta.url);',
+    "--define:__dirname=import.meta.dirname",
+    "--define:__filename=import.meta.filename",
+    *_LOGGING,
+)
+_ERROR = re.compile(r"^\S+ \[ERROR\] (.*)$", re.M)
+_PLACE = re.compile(r"^    (\S.*):(\d+):(\d+):$", re.M)
+
+
+def erase_arguments(path: str, options: str) -> tuple[str, list[str]]:
+    """The name to save a module under, and the arguments that turn it into plain JavaScript."""
+    name = "module" + posixpath.splitext(path)[1]
+    verbatim = {**json.loads(options)["compilerOptions"], "verbatimModuleSyntax": True}
+    return name, [
+        name,
+        f"--outfile={OUTPUT_FOLDER}/erased.js",
+        "--sourcemap=external",
+        "--sources-content=false",
+        "--loader:.js=jsx",
+        "--jsx=preserve",
+        f"--tsconfig-raw={json.dumps({'compilerOptions': verbatim})}",
+        *_LOGGING,
+    ]
+
+
+def erased_module(path: str, text: bytes, outputs: Mapping[str, bytes], log: bytes) -> Module:
+    """`outputs` are the files in the output folder, and are empty if esbuild refused the text."""
+    if outputs:
+        return analyse_erased(path, outputs["erased.js"], outputs["erased.js.map"])
+    lines = Lines(text)
+
+    def locate(_: str, line: int, column: int) -> Site:
+        position = lines.position(lines.offset(line, column, counts_bytes=True))
+        return Site(path, position[0] + 1, position[1] + 1)
+
+    return unreadable(path, *read_errors(log, locate, Site(path)))
+
+
+def _aliases(specifiers: Iterable[str]) -> list[str]:
+    return [f"--alias:{each}=./{SDK_FOLDER}/{sdk_file(each)}" for each in sorted(specifiers)]
+
+
+def evaluation_arguments(
+    entries: Iterable[str], options: str, externals: Iterable[str]
+) -> list[str]:
+    return [
+        *(f"./{entry}" for entry in entries),
+        f"./{SDK_FOLDER}/evaluation/harness.ts",
+        *_FOR_NODE,
+        "--splitting",
+        "--outbase=.",
+        f"--chunk-names={SDK_FOLDER}/chunks/[hash]",
+        "--sourcemap=external",
+        "--sources-content=false",
+        "--loader:.js=jsx",
+        f"--tsconfig-raw={options}",
+        *(f"--external:{name}" for name in (f"*{EXTERNAL_SUFFIX}", *externals)),
+        *_aliases([*sdk_exports(), CUSTOM]),
+    ]
+
+
+class BundleOptions(NamedTuple):
+    externals: tuple[str, ...] = ()
+    minify: bool = False
+    source_map: bool = False
+
+
+def bundle_arguments(options: str, bundling: BundleOptions) -> list[str]:
+    maps = ("--sourcemap=linked", "--sources-content=false") if bundling.source_map else ()
+    return [
+        f"{'bundle' if bundling.source_map else 'index'}={BUNDLE_ENTRY}",
+        *_FOR_NODE,
+        f"--metafile={METAFILE}",
+        f"--tsconfig-raw={options}",
+        "--loader:.js=jsx",
+        *maps,
+        *(("--minify", "--keep-names") if bundling.minify else ()),
+        *(f"--external:{name}" for name in bundling.externals),
+        *_aliases(RUNTIME_CODE),
+    ]
+
+
+def bundled_files(metafile: bytes) -> tuple[set[str], list[str]]:
+    """The inputs that reached the output, and any that esbuild found outside its folder."""
+    described = json.loads(metafile)
+    outputs = described["outputs"].values()
+    left = {name for o in outputs for name, use in o["inputs"].items() if use["bytesInOutput"]}
+    return left, [name for name in described["inputs"] if name.startswith("../")]
+
+
+def read_errors(
+    log: bytes, locate: Callable[[str, int, int], Site | None], fallback: Site | None
+) -> list[Diagnostic]:
+    """`locate` gets a file's name, a line from 0 and a column in bytes."""
+    text = log.decode(errors="replace")
+    _, *sections = _ERROR.split(text)
+    errors = []
+    for message, body in zip(sections[::2], sections[1::2]):
+        places = _PLACE.findall(body)
+        sites = [locate(file, int(line) - 1, int(column)) for file, line, column in places]
+        if places and sites[0] is None and "node_modules/" in places[0][0]:
+            message += f", in {places[0][0].rpartition('node_modules/')[2]}"
+        is_unresolved = message.startswith("Could not resolve")
+        advice = "add that package to package.json, or to the app's `externals`"
+        notes = tuple(Note("this is related", site) for site in sites[1:] if site)
+        site = (sites[0] if sites else None) or fallback
+        errors.append(Diagnostic(message, site, advice if is_unresolved else "", notes))
+    return errors or [Diagnostic(f"esbuild failed: {text.strip()[-500:]}", fallback)]
+
+
+def printed_locator(printed: Mapping[str, Printed]) -> Callable[[str, int, int], Site | None]:
+    def locate(file: str, line: int, column: int) -> Site | None:
+        return printed[file].site(line, column, counts_bytes=True) if file in printed else None
+
+    return locate

@@ -1,0 +1,176 @@
+"""What a file imports and exports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from notation_core.compiler.access import arguments_of, callee_of, literal, property_name
+from notation_core.compiler.scopes import Binding, Names
+from notation_core.compiler.syntax import Node, Syntax
+
+Form = Literal["import", "export", "dynamic", "require"]
+
+
+@dataclass(eq=False)
+class Request:
+    """One place that names another module."""
+
+    specifier: str
+    form: Form
+    # The specifier's string.
+    node: Node
+    # The statement, or the call.
+    holder: Node
+    # The value of its `type` attribute.
+    attribute: str = ""
+    # Whether it is there only for the other module's effects.
+    is_bare: bool = False
+    bindings: list[Binding] = field(default_factory=list)
+
+    @property
+    def is_static(self) -> bool:
+        return self.form in ("import", "export")
+
+
+class Imported(NamedTuple):
+    request: Request
+    # None for the whole namespace.
+    name: str | None
+
+
+class Export(NamedTuple):
+    node: Node
+    value: Binding | Imported
+
+
+@dataclass
+class Interface:
+    requests: list[Request] = field(default_factory=list)
+    imports: dict[Binding, Imported] = field(default_factory=dict)
+    exports: dict[str, Export] = field(default_factory=dict)
+    stars: list[Request] = field(default_factory=list)
+    # The statements that only import or list exports, which are written anew in every output.
+    statements: dict[Node, Request | None] = field(default_factory=dict)
+    # `import()` calls with a computed, relative specifier.
+    unfollowable: list[Node] = field(default_factory=list)
+    is_commonjs: bool = False
+
+
+def read_interface(syntax: Syntax, names: Names, hidden: dict[int, str]) -> Interface:
+    """`hidden` holds the attributes that were masked, by the offset of their specifier."""
+    return _Reader(syntax, names, hidden).run()
+
+
+class _Reader:
+    def __init__(self, syntax: Syntax, names: Names, hidden: dict[int, str]) -> None:
+        self.syntax, self.names, self.hidden = syntax, names, hidden
+        self.found = Interface()
+
+    def run(self) -> Interface:
+        statements = self.syntax.root.children
+        for statement in statements:
+            if statement.kind == "import_statement":
+                self._import(statement)
+        for statement in statements:
+            if statement.kind == "export_statement":
+                self._export(statement)
+        for calls in self.names.calls.values():
+            for call in calls:
+                self._call(call)
+        self.found.requests.sort(key=lambda request: request.node.start)
+        if not any(statement.kind == "export_statement" for statement in statements):
+            globals_used = {self.syntax.of(node) for node in self.names.globals}
+            self.found.is_commonjs = bool(globals_used & {"exports", "module"})
+        return self.found
+
+    def _name(self, node: Node) -> str:
+        text = literal(self.syntax, node)
+        return self.syntax.of(node) if text is None else text
+
+    def _request(self, form: Form, node: Node, holder: Node, options: Node | None) -> Request:
+        attribute = self.hidden.get(node.start, "")
+        for entry in options.walk() if options else ():
+            if entry.kind == "pair" and property_name(self.syntax, entry) == "type":
+                attribute = literal(self.syntax, entry["value"]) or ""
+        request = Request(self._name(node), form, node, holder, attribute)
+        self.found.requests.append(request)
+        if request.is_static:
+            self.found.statements[holder] = request
+        return request
+
+    def _import(self, statement: Node) -> None:
+        clause, last = statement.children[0], statement.children[-1]
+        if clause.kind == "import_require_clause":
+            self._request("require", clause["source"], clause, None)
+            return
+        request = self._request("import", statement["source"], statement, last)
+        request.is_bare = clause.kind != "import_clause"
+        for node in clause.walk():
+            if node.binding:
+                is_listed = node.parent.kind == "import_specifier"
+                name = self._name(node.parent["name"]) if is_listed else "default"
+                is_namespace = node.parent.kind == "namespace_import"
+                request.bindings.append(node.binding)
+                self.found.imports[node.binding] = Imported(request, None if is_namespace else name)
+
+    def _export(self, statement: Node) -> None:
+        source, declaration = statement.get("source"), statement.get("declaration")
+        request = self._request("export", source, statement, None) if source else None
+        first = statement.children[0]
+        if "=" in statement.words:
+            self.found.is_commonjs = True
+        elif first.kind == "export_clause":
+            self.found.statements[statement] = request
+            for entry in first.children:
+                self._listed_export(entry, request)
+        elif request and first.kind == "namespace_export":
+            name = self._name(first.children[0]) if first.children else "default"
+            self.found.exports[name] = Export(first, Imported(request, None))
+        elif request:
+            self.found.stars.append(request)
+        elif declaration:
+            for node in declaration.walk(stop_at=frozenset({"statement_block", "class_body"})):
+                binding = node.binding
+                if binding and binding.is_module_level and node in binding.declarations:
+                    name = "default" if "default" in statement.words else binding.name
+                    self.found.exports[name] = Export(node, binding)
+        else:
+            self._default_export(statement, statement["value"])
+
+    def _listed_export(self, entry: Node, request: Request | None) -> None:
+        if "type" in entry.words:
+            return
+        inner, outer = self._name(entry.children[0]), self._name(entry.children[-1])
+        value = Imported(request, inner) if request else self.names.module.get(inner)
+        if value:
+            self.found.exports[outer] = Export(entry, value)
+        else:
+            self.syntax.type_names.add(outer)
+
+    def _default_export(self, statement: Node, value: Node) -> None:
+        is_name = value.kind == "identifier"
+        if is_name and value.binding and value.binding.kind == "import":
+            self.found.statements[statement] = None
+            self.found.exports["default"] = Export(value, value.binding)
+        elif is_name and not value.binding and self.syntax.of(value) in self.syntax.type_names:
+            self.found.statements[statement] = None
+            self.syntax.type_names.add("default")
+        else:
+            statement.binding = Binding("default", "local", None, True, [statement])
+            self.found.exports["default"] = Export(statement, statement.binding)
+
+    def _call(self, call: Node) -> None:
+        callee, given = callee_of(call), arguments_of(call)
+        is_require = (
+            callee.kind == "identifier"
+            and callee.binding is None
+            and self.syntax.of(callee) == "require"
+        )
+        if not given or not (is_require or callee.kind == "import"):
+            return
+        specifier = literal(self.syntax, given[0])
+        if specifier is not None:
+            self._request("require" if is_require else "dynamic", given[0], call, given[-1])
+        elif self.syntax.of(given[0])[1:].startswith(("./", "../")):
+            self.found.unfollowable.append(call)

@@ -1,0 +1,85 @@
+"""Modules as the test loader serves them: no settings, and reads that come from `setOutputs`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from notation_core.compiler.boundary import import_errors
+from notation_core.compiler.imports import Request
+from notation_core.compiler.link import Link
+from notation_core.compiler.marking import optional_parts
+from notation_core.compiler.origins import Key
+from notation_core.compiler.outline import Part
+from notation_core.compiler.printer import Printed, Printer, quote
+from notation_core.compiler.program import Program, reach
+from notation_core.compiler.source import BOUNDARIES, Source
+from notation_core.compiler.uses import Read, Replacement, Use
+from notation_core.diagnostics import AppError, has_errors
+from notation_core.resolution import LocalFile, Package, Resolution, Sdk
+
+# The rewritten modules import these, which are files of the SDK.
+TEST_READ = Sdk("@notation/runtime/test-read")
+RUNTIME_LAMBDA = Sdk("@notation/runtime/lambda")
+
+
+@dataclass
+class LoaderModule:
+    source: Source
+    printed: Printed
+    # What each specifier in the printed text names.
+    imports: dict[str, Resolution]
+
+
+def loader_modules(
+    program: Program, entries: Iterable[str], rename: Callable[[str, Resolution], str] | None = None
+) -> dict[str, LoaderModule]:
+    """Everything that `entries` load, by path. Raises AppError.
+
+    `rename` may give the specifier to write, from the importer's path and the import's target.
+    """
+    entries = list(entries)
+    link = Link(program, reach(entries, program.runtime_imports))
+    roots: list[Key] = [key for path in entries for key in link.origins.everything(path)[0]]
+    optional: set[Part] = set()
+    for outline in link.runtime_outlines.values():
+        optional |= optional_parts(outline, link.feeds_settings)
+    marks = link.mark_runtime(roots, optional)
+    problems = [*import_errors(link.origins, link.runtime_side), *link.runtime_errors(marks)]
+    if has_errors(problems):
+        raise AppError(*problems)
+    modules = {}
+    for path, outline in link.runtime_outlines.items():
+        if path in marks.needed:
+            linker = _Linker(program, outline.source, rename)
+            printed = Printer(outline, marks, linker).run()
+            if isinstance(runtime := outline.source.jsx.runtime, Package):
+                linker.imports[runtime.specifier] = runtime
+            modules[path] = LoaderModule(outline.source, printed, linker.imports)
+    return modules
+
+
+@dataclass
+class _Linker:
+    program: Program
+    source: Source
+    rename: Callable[[str, Resolution], str] | None
+    imports: dict[str, Resolution] = field(default_factory=dict)
+
+    def _name(self, specifier: str, target: Resolution) -> str:
+        specifier = self.rename(self.source.path, target) if self.rename else specifier
+        self.imports[specifier] = target
+        return specifier
+
+    def specifier(self, request: Request, has_names: bool) -> str | None:
+        target = self.source.edges[request]
+        is_local = isinstance(target, LocalFile) and target.path not in self.program.infra
+        if request.attribute in BOUNDARIES or not (has_names or request.is_bare or is_local):
+            return None
+        return self._name(request.specifier, target)
+
+    def replacement(self, value: Replacement, use: Use, printer: Printer) -> str:
+        if not isinstance(value, Read):
+            return printer.imported(self._name(RUNTIME_LAMBDA.specifier, RUNTIME_LAMBDA), "lambda")
+        read = printer.imported(self._name(TEST_READ.specifier, TEST_READ), "read")
+        return f"{read}({quote(value.key)}, [{', '.join(map(quote, value.fetched))}])"
