@@ -46,6 +46,8 @@ from notation_pants.util_rules.interpreters import find_node as find_node
 
 TOOLS_FOLDER = ".notation-tools"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+# Otherwise Pants starts a process while it still asks the remote cache, and often wastes the work.
+REMOTE_CACHE_WAIT_MS = 60_000
 
 _NPM_FILES = ("package.json", "package-lock.json")
 _NPM_PLATFORMS = {

@@ -1,0 +1,1 @@
+notation_plan(name="plan", app="examples/orders:app")

@@ -1,0 +1,74 @@
+"""`pants package`, for a function and for a whole app."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pants.core.goals.package import BuiltPackage, BuiltPackageArtifact, PackageFieldSet
+from pants.engine.fs import AddPrefix, Digest, MergeDigests
+from pants.engine.rules import Rule
+from pants.engine.unions import UnionRule
+
+from notation_pants.compat import add_prefix, collect_rules, implicitly, merge_digests, rule
+from notation_pants.target_types import AssemblyFolderField, FunctionIdField
+from notation_pants.util_rules.app import App, app_of
+from notation_pants.util_rules.assembly import BuiltApp, build_app
+from notation_pants.util_rules.bundle import bundle_function
+from notation_pants.util_rules.functions import FunctionRequest
+from notation_pants.util_rules.inference import find_unowned_inputs
+from notation_pants.util_rules.report import report
+
+
+async def checked_build(app: App) -> BuiltApp:
+    """Builds the app, shows its warnings and raises for its errors."""
+    built = await build_app(app, **implicitly())
+    unowned = await find_unowned_inputs(app, **implicitly())
+    await report(str(app.address), (*built.diagnostics, *unowned.warnings))
+    return built
+
+
+async def _in_output_folder(app: App, digest: Digest, paths: Iterable[str]) -> BuiltPackage:
+    """Pants clears each of `paths` before it writes, so nothing old is left in them."""
+    artifacts = (BuiltPackageArtifact(posixpath.join(app.output_path, path)) for path in paths)
+    placed = await add_prefix(AddPrefix(digest, app.output_path)) if app.output_path else digest
+    return BuiltPackage(placed, tuple(artifacts))
+
+
+@dataclass(frozen=True)
+class FunctionFieldSet(PackageFieldSet):
+    required_fields = (FunctionIdField,)
+
+    id: FunctionIdField
+
+
+@rule
+async def package_function(field_set: FunctionFieldSet) -> BuiltPackage:
+    app, name = await app_of(field_set.address), field_set.id.value
+    bundle = await bundle_function(FunctionRequest(app, name), **implicitly())
+    if bundle.code is None:
+        await checked_build(app)  # It shows this mistake together with any others.
+    digest = await merge_digests(MergeDigests([bundle.folder, bundle.zip]))
+    return await _in_output_folder(app, digest, [f"functions/{name}.zip"])
+
+
+@dataclass(frozen=True)
+class AssemblyFieldSet(PackageFieldSet):
+    required_fields = (AssemblyFolderField,)
+
+
+@rule
+async def package_assembly(field_set: AssemblyFieldSet) -> BuiltPackage:
+    app = await app_of(field_set.address)
+    built = await checked_build(app)
+    folders = ["functions", "extension"] if app.extension else ["functions"]
+    return await _in_output_folder(app, built.digest, ["assembly.json", *folders])
+
+
+def rules() -> Iterable[Rule | UnionRule]:
+    return [
+        *collect_rules(),
+        UnionRule(PackageFieldSet, FunctionFieldSet),
+        UnionRule(PackageFieldSet, AssemblyFieldSet),
+    ]

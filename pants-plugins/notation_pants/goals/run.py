@@ -1,0 +1,69 @@
+"""`pants run`: the `notation` command on an app's fresh assembly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pants.base.build_root import BuildRoot
+from pants.core.goals.run import RunFieldSet, RunInSandboxBehavior, RunRequest
+from pants.engine.fs import AddPrefix
+from pants.engine.rules import Rule
+from pants.engine.unions import UnionRule
+
+from notation_pants.compat import add_prefix, collect_rules, concurrently, implicitly, rule
+from notation_pants.goals.package import checked_build
+from notation_pants.target_types import AssemblyFolderField, PlanAppField
+from notation_pants.util_rules.app import App, AppRequest, app_of, planned_app, read_app
+from notation_pants.util_rules.cli import CliRequest, build_cli
+from notation_pants.util_rules.tools import find_local_node
+
+_FOLDER = "assembly"
+
+
+async def notation_command(app: App, arguments: list[str], build_root: BuildRoot) -> RunRequest:
+    built, cli, node = await concurrently(
+        checked_build(app),
+        build_cli(CliRequest(interactive=True, dev=False), **implicitly()),
+        find_local_node(**implicitly()),
+    )
+    env = {
+        "NOTATION_ASSEMBLY": f"{{chroot}}/{_FOLDER}",
+        "NOTATION_BUILD_ROOT": build_root.path,
+        "NOTATION_APP": app.address.spec,
+        "NOTATION_APP_DIR": app.folder,
+        "NOTATION_OUTPUT_PATH": app.output_path,
+        "NOTATION_NODE": node.path,
+    }
+    digest = await add_prefix(AddPrefix(built.deployable, _FOLDER))
+    return cli.run_request(arguments, digest=digest, env=env)
+
+
+@dataclass(frozen=True)
+class RunAppFieldSet(RunFieldSet):
+    required_fields = (AssemblyFolderField,)
+    run_in_sandbox_behavior = RunInSandboxBehavior.NOT_SUPPORTED
+
+
+@rule
+async def run_app(field_set: RunAppFieldSet, build_root: BuildRoot) -> RunRequest:
+    return await notation_command(await app_of(field_set.address), [], build_root)
+
+
+@dataclass(frozen=True)
+class RunPlanFieldSet(RunFieldSet):
+    required_fields = (PlanAppField,)
+    run_in_sandbox_behavior = RunInSandboxBehavior.NOT_SUPPORTED
+
+    app: PlanAppField
+
+
+@rule
+async def run_plan(field_set: RunPlanFieldSet, build_root: BuildRoot) -> RunRequest:
+    address = await planned_app(field_set.address, field_set.app)
+    app = await read_app(AppRequest(address), **implicitly())
+    return await notation_command(app, ["plan"], build_root)
+
+
+def rules() -> Iterable[Rule | UnionRule]:
+    return [*collect_rules(), *RunAppFieldSet.rules(), *RunPlanFieldSet.rules()]

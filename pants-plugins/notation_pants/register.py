@@ -1,0 +1,53 @@
+"""The entry point of the `notation_pants` backend."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from pants.engine.rules import Rule
+from pants.engine.target import Target
+from pants.engine.unions import UnionRule
+
+from notation_pants.goals import package, run
+from notation_pants.target_types import TARGET_TYPES
+from notation_pants.util_rules import (
+    app,
+    assembly,
+    bundle,
+    cli,
+    evaluation,
+    extension,
+    functions,
+    inference,
+    modules,
+    packages,
+    prebuilt,
+    report,
+    targets,
+    tools,
+)
+
+
+def target_types() -> Iterable[type[Target]]:
+    return TARGET_TYPES
+
+
+def rules() -> Iterable[Rule | UnionRule]:
+    return [
+        *app.rules(),
+        *assembly.rules(),
+        *bundle.rules(),
+        *cli.rules(),
+        *evaluation.rules(),
+        *extension.rules(),
+        *functions.rules(),
+        *inference.rules(),
+        *modules.rules(),
+        *package.rules(),
+        *packages.rules(),
+        *prebuilt.rules(),
+        *report.rules(),
+        *run.rules(),
+        *targets.rules(),
+        *tools.rules(),
+    ]

@@ -1,0 +1,196 @@
+"""An app's fields as a plain value, which is the key of every rule about that app.
+
+An address would not do: resolving one generates the app's targets, and that evaluates the app.
+"""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Optional
+
+from pants.engine.addresses import Address, Addresses, UnparsedAddressInputs
+from pants.engine.fs import GlobExpansionConjunction, GlobMatchErrorBehavior, PathGlobs
+from pants.engine.rules import Rule
+from pants.engine.target import (
+    InvalidFieldException,
+    StringSequenceField,
+    Target,
+    WrappedTargetRequest,
+)
+
+from notation_core.compiler.esbuild import BundleOptions
+from notation_core.compiler.program import Layout
+from notation_pants import target_types as fields
+from notation_pants.compat import (
+    collect_rules,
+    concurrently,
+    implicitly,
+    path_globs_to_paths,
+    resolve_target,
+    resolve_unparsed_address_inputs,
+    rule,
+)
+from notation_pants.util_rules.extension import extension_globs
+from notation_pants.util_rules.repository import literal_glob
+
+
+@dataclass(frozen=True)
+class Globs:
+    folder: str
+    patterns: tuple[str, ...]
+    # Says where they were written, if the user wrote them. Then it is odd for one to match nothing.
+    origin: Optional[str] = None
+
+    @classmethod
+    def of(cls, target: Target, field: type[StringSequenceField]) -> Globs:
+        value, address = target[field].value or (), target.address
+        origin = None if value == field.default else f"the `{field.alias}` field of {address}"
+        return cls(address.spec_path, value, origin)
+
+    def path_globs(self) -> PathGlobs:
+        included = literal_glob(posixpath.join(self.folder, ""))
+        globs = [
+            "!" + posixpath.join("/", self.folder, each[1:]) if each[:1] == "!" else included + each
+            for each in self.patterns
+        ]
+        if self.origin is None:
+            return PathGlobs([*globs, fields.NOT_INSTALLED])
+        return PathGlobs(
+            [*globs, fields.NOT_INSTALLED],
+            GlobMatchErrorBehavior.warn,
+            GlobExpansionConjunction.all_match,
+            self.origin,
+        )
+
+
+@dataclass(frozen=True)
+class Bundling:
+    options: BundleOptions
+    assets: Globs
+
+    @classmethod
+    def of(cls, target: Target) -> Bundling:
+        options = BundleOptions(
+            target[fields.ExternalsField].value or (),
+            target[fields.MinifyField].value,
+            target[fields.SourceMapField].value,
+        )
+        return cls(options, Globs.of(target, fields.AssetsField))
+
+
+@dataclass(frozen=True)
+class App:
+    address: Address
+    infra: Globs
+    runtime: Globs
+    tests: Globs
+    owned: Globs
+    env: tuple[str, ...]
+    stack: str
+    output_path: str
+    dependencies: tuple[str, ...]
+    extension: Optional[str]
+    install_scripts: tuple[str, ...]
+    bundling: Bundling
+    overridden: tuple[tuple[str, Bundling], ...]
+
+    @property
+    def folder(self) -> str:
+        return self.address.spec_path
+
+    @property
+    def bundlings(self) -> list[Bundling]:
+        return [self.bundling, *(each for _, each in self.overridden)]
+
+    @property
+    def extension_files(self) -> Globs:
+        return Globs(self.folder, tuple(extension_globs(self.extension)) if self.extension else ())
+
+    def bundling_of(self, function_id: str) -> Bundling:
+        return dict(self.overridden).get(function_id, self.bundling)
+
+    @classmethod
+    def of(cls, target: Target) -> App:
+        address = target.address
+        output_path = target[fields.AppOutputPathField].value
+        overrides = target[fields.AppOverridesField].flatten()
+        return cls(
+            address,
+            Globs.of(target, fields.InfraField),
+            Globs.of(target, fields.RuntimeField),
+            Globs.of(target, fields.TestsField),
+            Globs(address.spec_path, target[fields.AppSourcesField].value or ()),
+            target[fields.EnvField].value or (),
+            target[fields.StackField].value
+            or posixpath.basename(address.spec_path)
+            or address.target_name,
+            address.spec_path if output_path is None else output_path,
+            target[fields.AppDependenciesField].value or (),
+            target[fields.ExtensionField].value,
+            target[fields.InstallScriptsField].value or (),
+            Bundling.of(target),
+            tuple(
+                (name, Bundling.of(function_target(target, name, values)))
+                for name, values in sorted(overrides.items())
+                if "." not in name  # The others are files.
+            ),
+        )
+
+
+def function_target(app: Target, function_id: str, values: dict[str, object]) -> Target:
+    inherited = {field.alias: app[field].value for field in fields.BUNDLING_FIELDS}
+    address = app.address.create_generated(function_id)
+    return fields.NotationFunction({**inherited, **values, "id": function_id}, address)
+
+
+@rule
+async def find_layout(app: App) -> Layout:
+    infra, runtime, tests = await concurrently(
+        path_globs_to_paths(globs.path_globs()) for globs in (app.infra, app.runtime, app.tests)
+    )
+    externals = sorted({name for each in app.bundlings for name in each.options.externals})
+    return Layout.of(app.folder, infra.files, runtime.files, tests.files, externals)
+
+
+@dataclass(frozen=True)
+class AppRequest:
+    """The address of a `notation_app`."""
+
+    address: Address
+
+
+@rule
+async def read_app(request: AppRequest) -> App:
+    wanted = WrappedTargetRequest(request.address, description_of_origin="a Notation app")
+    target = (await resolve_target(wanted, **implicitly())).target
+    if not isinstance(target, fields.NotationApp):
+        raise InvalidFieldException(
+            f"{request.address} is a `{target.alias}`, but a `notation_app` is needed here."
+        )
+    return App.of(target)
+
+
+async def app_of(member: Address) -> App:
+    """The app that generated the target at `member`."""
+    return await read_app(AppRequest(member.maybe_convert_to_target_generator()), **implicitly())
+
+
+async def declared_addresses(app: App) -> Addresses:
+    included = [spec for spec in app.dependencies if not spec.startswith("!")]
+    origin = f"the `dependencies` field of {app.address}"
+    specs = UnparsedAddressInputs(
+        included, owning_address=app.address, description_of_origin=origin
+    )
+    return await resolve_unparsed_address_inputs(specs, **implicitly())
+
+
+async def planned_app(plan: Address, field: fields.PlanAppField) -> Address:
+    origin = f"the `app` field of {plan}"
+    inputs = UnparsedAddressInputs([field.value], owning_address=plan, description_of_origin=origin)
+    return (await resolve_unparsed_address_inputs(inputs, **implicitly()))[0]
+
+
+def rules() -> Iterable[Rule]:
+    return collect_rules()

@@ -1,0 +1,187 @@
+"""Puts an app together: its evaluation and its functions' reads become the assembly."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
+from pants.engine.rules import Rule
+from pants.util.logging import LogLevel
+
+from notation_core.compiler.app import CompiledApp
+from notation_core.compiler.uses import Read
+from notation_core.diagnostics import Diagnostic, Site, has_errors
+from notation_pants.compat import (
+    collect_rules,
+    concurrently,
+    execute_process,
+    implicitly,
+    merge_digests,
+    read_unretained,
+    rule,
+    store_unretained,
+)
+from notation_pants.util_rules.app import App
+from notation_pants.util_rules.bundle import Bundle, bundle_function
+from notation_pants.util_rules.cli import CliRequest, build_cli
+from notation_pants.util_rules.evaluation import evaluate
+from notation_pants.util_rules.extension import ExtensionRequest, package_extension
+from notation_pants.util_rules.functions import FunctionRequest, find_functions
+from notation_pants.util_rules.modules import compile_program
+from notation_pants.util_rules.prebuilt import PrebuiltRequest, package_prebuilt
+from notation_pants.util_rules.tools import output_of
+
+
+@dataclass(frozen=True, eq=False)
+class _Bundles:
+    by_id: dict[str, Bundle]
+
+
+@rule
+async def bundle_functions(app: App) -> _Bundles:
+    ids = [each.id for each in (await find_functions(app, **implicitly())).all]
+    found = await concurrently(
+        bundle_function(FunctionRequest(app, i), **implicitly()) for i in ids
+    )
+    return _Bundles(dict(zip(ids, found)))
+
+
+@dataclass(frozen=True)
+class _Reads:
+    by_id: tuple[tuple[str, tuple[Read, ...]], ...]
+
+
+@rule
+async def select_reads(app: App) -> _Reads:
+    """All that assembling needs from the bundles, so an edit that keeps the reads stops here."""
+    bundles = (await bundle_functions(app, **implicitly())).by_id
+    return _Reads(tuple((name, tuple(r for r, _ in each.reads)) for name, each in bundles.items()))
+
+
+@dataclass(frozen=True)
+class _Assembled:
+    result: dict[str, Any] = field(hash=False)
+    extension: Digest = EMPTY_DIGEST
+
+
+@rule(desc="Assemble an app", level=LogLevel.DEBUG)
+async def assemble(app: App) -> _Assembled:
+    evaluation, reads, cli = await concurrently(
+        evaluate(app, **implicitly()),
+        select_reads(app, **implicitly()),
+        build_cli(CliRequest(interactive=False, dev=False), **implicitly()),
+    )
+    extension = EMPTY_DIGEST
+    if app.extension:
+        wanted = ExtensionRequest(app.folder, app.extension)
+        extension = (await package_extension(wanted, **implicitly())).digest
+    request = {
+        "stack": app.stack,
+        "app_dir": app.folder,
+        "evaluation": evaluation.record,
+        "reads": {name: [read._asdict() for read in own] for name, own in reads.by_id},
+        "extension": app.extension,
+    }
+    written = await store_unretained([FileContent("request.json", json.dumps(request).encode())])
+    process = cli.process(
+        ["assemble", "request.json", "result.json"],
+        description=f"Assemble {app.address}",
+        input_digest=await merge_digests(MergeDigests([written, extension])),
+        output_files=["result.json"],
+    )
+    result = await execute_process(process, **implicitly())
+    output = await read_unretained(output_of(result, f"Could not assemble {app.address}."))
+    return _Assembled(json.loads(output[0].content), extension)
+
+
+@dataclass(frozen=True)
+class BuiltApp:
+    """Digests are relative to the output folder, and empty if any diagnostic is an error."""
+
+    diagnostics: tuple[Diagnostic, ...]
+    # What a deploy needs: the assembly, the zips and the extension.
+    deployable: Digest = EMPTY_DIGEST
+    # That, and each function's files unzipped.
+    digest: Digest = EMPTY_DIGEST
+
+
+@rule(desc="Build an app", level=LogLevel.DEBUG)
+async def build_app(app: App) -> BuiltApp:
+    compiled = await compile_program(app, **implicitly())
+    evaluation = await evaluate(app, **implicitly())
+    found = list(evaluation.diagnostics)
+    if evaluation.record is None:
+        return BuiltApp(_at_users_lines(compiled, found))
+    bundles = dict((await bundle_functions(app, **implicitly())).by_id)
+    assembled = await assemble(app, **implicitly())
+    found += _assembler_diagnostics(assembled.result, bundles)
+    prebuilt = [
+        PrebuiltRequest(app, name, c["type"] == "zip", c["path"], c["site"] and Site(**c["site"]))
+        for name, c in assembled.result["code"].items()
+    ]
+    packaged = await concurrently(package_prebuilt(each, **implicitly()) for each in prebuilt)
+    bundles.update(zip((each.id for each in prebuilt), packaged))
+    found += [diagnostic for each in bundles.values() for diagnostic in each.diagnostics]
+    diagnostics = _at_users_lines(compiled, found)
+    if has_errors(diagnostics):
+        return BuiltApp(diagnostics)
+
+    assembly = assembled.result["assembly"]
+    codes = {name: {"code": each.code._asdict()} for name, each in bundles.items() if each.code}
+    functions = {name: {**f, **codes.get(name, {})} for name, f in assembly["functions"].items()}
+    written = await store_unretained(
+        [FileContent("assembly.json", _text({**assembly, "functions": functions}))]
+    )
+    zips = [each.zip for each in bundles.values()]
+    deployable = await merge_digests(MergeDigests([written, assembled.extension, *zips]))
+    folders = [each.folder for each in bundles.values()]
+    return BuiltApp(
+        diagnostics, deployable, await merge_digests(MergeDigests([deployable, *folders]))
+    )
+
+
+def _text(assembly: dict[str, Any]) -> bytes:
+    """A line for each function and resource: it diffs well, and indenting is slow in Python."""
+    entries = []
+    for key, value in sorted(assembly.items()):
+        if key == "functions":
+            lines = [
+                f"{json.dumps(k)}: {json.dumps(v, sort_keys=True)}"
+                for k, v in sorted(value.items())
+            ]
+            text = "{\n" + ",\n".join(lines) + "\n}"
+        elif isinstance(value, list):
+            text = "[\n" + ",\n".join(json.dumps(each, sort_keys=True) for each in value) + "\n]"
+        else:
+            text = json.dumps(value, sort_keys=True)
+        entries.append(f"{json.dumps(key)}: {text}")
+    return ("{\n" + ",\n".join(entries) + "\n}\n").encode()
+
+
+def _assembler_diagnostics(
+    result: dict[str, Any], bundles: dict[str, Bundle]
+) -> Iterator[Diagnostic]:
+    for data in result["diagnostics"]:
+        diagnostic = Diagnostic.from_json(data)
+        if data.get("read"):
+            name, index = data["read"]
+            yield from (replace(diagnostic, site=site) for site in bundles[name].reads[index][1])
+        else:
+            yield diagnostic
+
+
+def _at_users_lines(compiled: CompiledApp, found: list[Diagnostic]) -> tuple[Diagnostic, ...]:
+    printed = compiled.copies.printed if compiled.copies else {}
+
+    def move(site: Site) -> Site:
+        copy = printed.get(site.path)
+        return copy.site(site.line - 1, site.column - 1) if copy else site
+
+    return (*compiled.diagnostics, *(each.relocated(move) for each in found))
+
+
+def rules() -> Iterable[Rule]:
+    return collect_rules()

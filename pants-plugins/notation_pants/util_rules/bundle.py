@@ -1,0 +1,204 @@
+"""Bundles and zips one function."""
+
+from __future__ import annotations
+
+import base64
+import json
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Optional
+
+from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent
+from pants.engine.process import Process
+from pants.engine.rules import Rule
+from pants.util.logging import LogLevel
+
+from notation_core.compiler.archive import SOURCE_MAP_LOADER, Code, describe_zip, make_zip
+from notation_core.compiler.bundle import BundleInputs, bundle_inputs
+from notation_core.compiler.esbuild import (
+    METAFILE,
+    OUTPUT_FOLDER,
+    SDK_FOLDER,
+    bundle_arguments,
+    bundled_files,
+    printed_locator,
+    read_errors,
+)
+from notation_core.compiler.uses import Read
+from notation_core.diagnostics import AppError, Diagnostic, Site
+from notation_pants.compat import (
+    collect_rules,
+    execute_process,
+    implicitly,
+    path_globs_to_digest,
+    read_unretained,
+    rule,
+    store_unretained,
+)
+from notation_pants.subsystem import NotationSubsystem
+from notation_pants.util_rules.app import Globs
+from notation_pants.util_rules.functions import FunctionRequest, find_architecture, select_sources
+from notation_pants.util_rules.modules import AppFolder, read_configuration
+from notation_pants.util_rules.packages import (
+    PackagesRequest,
+    StagedPackages,
+    merge_folders,
+    stage_packages,
+)
+from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, Esbuild, Sdk
+
+_DEFAULT_ARCHITECTURE = "x86_64"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    # Both under `functions/`.
+    folder: Digest = EMPTY_DIGEST
+    zip: Digest = EMPTY_DIGEST
+    code: Optional[Code] = None
+    # The reads that tree shaking left, and where each was written.
+    reads: tuple[tuple[Read, tuple[Site, ...]], ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+async def _native_files(
+    request: FunctionRequest, inputs: BundleInputs, wanted: PackagesRequest, names: tuple[str, ...]
+) -> list[FileContent]:
+    """esbuild cannot bundle a binary, so its package goes into the zip as it is."""
+    chosen = await find_architecture(request, **implicitly())
+    architecture = chosen.name or _DEFAULT_ARCHITECTURE
+    native = tuple(each for each in wanted.packages if each.name in names)
+    staged = await stage_packages(
+        replace(wanted, packages=native, architecture=architecture), **implicitly()
+    )
+    refusals = [
+        Diagnostic(
+            f"{name} needs a native binary, and has none for Linux on {architecture}",
+            inputs.package_sites.get(name),
+            "if its install script builds one, add it to the app's `install_scripts`; or add it "
+            "to `externals` and supply it in a layer",
+        )
+        for name in staged.foreign
+    ]
+    if staged.diagnostics or refusals:
+        raise AppError(*staged.diagnostics, *refusals)
+    # The bundle is at the zip's root, so the packages of a workspace must be found from there.
+    mounts = staged.immutable_input_digests
+    hoisted = {path[path.index("node_modules") :]: digest for path, digest in mounts.items()}
+    return list(await read_unretained(await merge_folders(hoisted)))
+
+
+async def _assets(globs: Globs) -> list[FileContent]:
+    if not globs.patterns:
+        return []
+    files = await read_unretained(await path_globs_to_digest(globs.path_globs()))
+    return [replace(f, path=posixpath.relpath(f.path, globs.folder or ".")) for f in files]
+
+
+def _with_source_maps(inputs: BundleInputs) -> dict[str, bytes]:
+    files = dict(inputs.files)
+    for name, printed in inputs.printed.items():
+        if not name.endswith(".json"):
+            source = posixpath.relpath(printed.module.path, posixpath.dirname(name) or ".")
+            encoded = base64.b64encode(printed.source_map(source).encode())
+            files[name] += b"//# sourceMappingURL=data:application/json;base64," + encoded
+    return files
+
+
+def _at_zip_root(source_map: bytes) -> bytes:
+    """esbuild names sources from its output folder, which is not part of the zip."""
+    parsed = json.loads(source_map)
+    parsed["sources"] = [name.removeprefix("../") for name in parsed["sources"]]
+    return json.dumps(parsed).encode()
+
+
+async def _store(function_id: str, files: list[FileContent]) -> tuple[Digest, Digest, Code]:
+    seen: set[str] = set()
+    for file in files:
+        if file.path in seen:
+            message = f"the asset {file.path} has the name of another file of {function_id}"
+            raise AppError(Diagnostic(message, help="rename it, or leave it out of `assets`"))
+        seen.add(file.path)
+    archive = make_zip((file.path, file.content, file.is_executable) for file in files)
+    code = describe_zip(function_id, archive)
+    zipped = await store_unretained([FileContent(code.path, archive)])
+    loose = await store_unretained(
+        replace(file, path=f"functions/{function_id}/{file.path}") for file in files
+    )
+    return loose, zipped, code
+
+
+async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout: int) -> Bundle:
+    app, bundling = request.app, request.app.bundling_of(request.id)
+    sources = await select_sources(request, **implicitly())
+    if not sources.can_bundle:
+        return Bundle()
+    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+    options = bundling.options
+    inputs = bundle_inputs(
+        sources.handlers, sources.modules, configuration.lock_root, options.externals
+    )
+    wanted = PackagesRequest(
+        app.folder, tuple(sorted(inputs.packages)), "", app.install_scripts, _DEFAULT_ARCHITECTURE
+    )
+    packages = await stage_packages(wanted, **implicitly()) if inputs.packages else StagedPackages()
+    if packages.diagnostics:
+        return Bundle(diagnostics=packages.diagnostics)
+    shipped = await _assets(bundling.assets)
+    if packages.native:
+        shipped += await _native_files(request, inputs, wanted, packages.native)
+        options = options._replace(externals=(*options.externals, *packages.native))
+
+    files = _with_source_maps(inputs) if options.source_map else inputs.files
+    process = Process(
+        [esbuild.path, *bundle_arguments(configuration.options, options)],
+        description=f"Bundle {app.address}#{request.id}",
+        level=LogLevel.DEBUG,
+        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
+        input_digest=await store_unretained(FileContent(*file) for file in files.items()),
+        immutable_input_digests={
+            **esbuild.immutable_input_digests,
+            **packages.immutable_input_digests,
+            SDK_FOLDER: sdk.digest,
+        },
+        output_files=[METAFILE],
+        output_directories=[OUTPUT_FOLDER],
+        timeout_seconds=timeout,
+    )
+    result = await execute_process(process, **implicitly())
+    if result.exit_code != 0:
+        fallback = next(iter(inputs.package_sites.values()), None)
+        raise AppError(*read_errors(result.stderr, printed_locator(inputs.printed), fallback))
+
+    written = await read_unretained(result.output_digest)
+    outputs = {posixpath.basename(file.path): file.content for file in written}
+    left, strays = bundled_files(outputs.pop(METAFILE))
+    if strays:
+        name = strays[0].rpartition("node_modules/")[2]
+        message = f"{request.id} needs {name}, which is not in the lockfile"
+        raise AppError(Diagnostic(message, help="add its package to package.json or `externals`"))
+    if options.source_map:
+        outputs["index.mjs"] = SOURCE_MAP_LOADER
+        outputs["bundle.mjs.map"] = _at_zip_root(outputs["bundle.mjs.map"])
+    loose, zipped, code = await _store(
+        request.id, [*(FileContent(*f) for f in outputs.items()), *shipped]
+    )
+    reads = ((read, file) for read, file in inputs.reads.items() if file in left)
+    return Bundle(
+        loose, zipped, code, tuple(sorted((r, tuple(inputs.read_sites[r])) for r, _ in reads))
+    )
+
+
+@rule(desc="Bundle a function", level=LogLevel.DEBUG)
+async def bundle_function(
+    request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, notation: NotationSubsystem
+) -> Bundle:
+    try:
+        return await _bundle(request, esbuild, sdk, notation.bundle_timeout)
+    except AppError as error:
+        return Bundle(diagnostics=error.diagnostics)
+
+
+def rules() -> Iterable[Rule]:
+    return collect_rules()

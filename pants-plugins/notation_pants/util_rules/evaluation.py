@@ -1,0 +1,234 @@
+"""Runs an app's infra and stripped copies in Node, to learn what the app declares."""
+
+from __future__ import annotations
+
+import json
+import logging
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Optional
+
+from pants.engine.addresses import Addresses
+from pants.engine.fs import EMPTY_DIGEST, AddPrefix, Digest, FileContent, MergeDigests, RemovePrefix
+from pants.engine.process import FallibleProcessResult, Process
+from pants.engine.rules import Rule
+from pants.engine.target import HydrateSourcesRequest, SourcesField
+from pants.util.logging import LogLevel
+
+from notation_core.compiler.copies import EvaluationInputs
+from notation_core.compiler.esbuild import (
+    HARNESS,
+    OUTPUT_FOLDER,
+    SDK_FOLDER,
+    evaluation_arguments,
+    read_errors,
+)
+from notation_core.compiler.positions import Lines
+from notation_core.compiler.provider import CUSTOM, sdk_file
+from notation_core.diagnostics import Diagnostic, Site
+from notation_pants.compat import (
+    add_prefix,
+    collect_rules,
+    concurrently,
+    execute_process,
+    hydrate_sources,
+    implicitly,
+    merge_digests,
+    read_unretained,
+    remove_prefix,
+    resolve_targets,
+    rule,
+    store_unretained,
+)
+from notation_pants.subsystem import NotationSubsystem
+from notation_pants.util_rules.app import App, declared_addresses
+from notation_pants.util_rules.extension import ExtensionRequest, package_extension
+from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
+from notation_pants.util_rules.modules import AppFolder, compile_program, read_configuration
+from notation_pants.util_rules.packages import (
+    PackagesRequest,
+    StagedPackages,
+    merge_folders,
+    stage_packages,
+)
+from notation_pants.util_rules.tools import (
+    REMOTE_CACHE_WAIT_MS,
+    find_node,
+    install_esbuild,
+    load_sdk,
+)
+
+logger = logging.getLogger(__name__)
+
+_MANIFEST, _RESULT = ".notation-manifest.json", ".notation-evaluation.json"
+_EXIT_NOT_CACHEABLE = 75
+_SANDBOX = re.compile(r"(file://)?/\S*pants-sandbox-[^/\s]*/?")
+
+
+@dataclass(frozen=True)
+class DeclaredFiles:
+    digest: Digest = EMPTY_DIGEST
+
+
+@rule
+async def find_declared_files(app: App) -> DeclaredFiles:
+    addresses = await declared_addresses(app)
+    targets = await resolve_targets(**implicitly({addresses: Addresses}))
+    hydrated = await concurrently(
+        hydrate_sources(HydrateSourcesRequest(each.get(SourcesField)), **implicitly())
+        for each in targets
+    )
+    return DeclaredFiles(await merge_digests(MergeDigests(h.snapshot.digest for h in hydrated)))
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    value: Optional[EvaluationInputs]
+
+
+@rule
+async def select_evaluation_inputs(app: App) -> _Inputs:
+    """Where a handler's edit stops: this is then equal to what it was, so nothing after it runs."""
+    copies = (await compile_program(app, **implicitly())).copies
+    return _Inputs(copies and copies.inputs)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Its sites may be in the files that were evaluated, not yet in the user's own."""
+
+    # The harness's record, or None if it never finished.
+    record: Optional[dict[str, Any]] = field(default=None, hash=False)
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+async def _compile(
+    app: App, inputs: EvaluationInputs, packages: StagedPackages, custom: str
+) -> FallibleProcessResult:
+    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+    esbuild, sdk = await concurrently(install_esbuild(**implicitly()), load_sdk(**implicitly()))
+    files = {"package.json": b"{}", f"{SDK_FOLDER}/{sdk_file(CUSTOM)}": custom.encode()}
+    files.update(inputs.files)
+    own, shipped = await concurrently(
+        store_unretained(FileContent(name, text) for name, text in files.items()),
+        add_prefix(AddPrefix(sdk.digest, SDK_FOLDER)),
+    )
+    # Shared code from outside the app's project uses the app's packages.
+    owners = sorted(
+        {each.owner for each in inputs.packages} | {configuration.lock_root}, reverse=True
+    )
+    process = Process(
+        [
+            esbuild.path,
+            *evaluation_arguments(inputs.entries, configuration.options, packages.native),
+        ],
+        description=f"Compile the infra of {app.address}",
+        level=LogLevel.DEBUG,
+        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
+        input_digest=await merge_digests(MergeDigests([own, shipped])),
+        immutable_input_digests={
+            **esbuild.immutable_input_digests,
+            **packages.immutable_input_digests,
+        },
+        env={"NODE_PATH": ":".join(posixpath.join(each, "node_modules") for each in owners)},
+        output_directories=[OUTPUT_FOLDER],
+    )
+    return await execute_process(process, **implicitly())
+
+
+async def _run(
+    app: App, inputs: EvaluationInputs, compiled: Digest, packages: StagedPackages, timeout: int
+) -> FallibleProcessResult:
+    node, declared, variables = await concurrently(
+        find_node(**implicitly()),
+        find_declared_files(app, **implicitly()),
+        local_variables(LocalVariablesRequest(app.env), **implicitly()),
+    )
+    root = posixpath.relpath("/", f"/{app.folder}")
+    manifest = {
+        "root": root,
+        "infra": [{"path": path, "key": key} for path, key in inputs.infra],
+        "runtime": [{"path": path, "exports": names} for path, names in inputs.runtime],
+        "sources": [name for name, _ in inputs.files if not name.endswith(".stand-in.ts")],
+        "env": sorted(variables),
+    }
+    file = FileContent(posixpath.join(app.folder, _MANIFEST), json.dumps(manifest).encode())
+    modules, listed = await concurrently(
+        remove_prefix(RemovePrefix(compiled, OUTPUT_FOLDER)), store_unretained([file])
+    )
+    # All other packages are inside the compiled modules.
+    native = await merge_folders(packages.immutable_input_digests if packages.native else {})
+    process = Process(
+        [node.path, f"{root}/{HARNESS}", _MANIFEST, _RESULT],
+        description=f"Evaluate {app.address}",
+        level=LogLevel.DEBUG,
+        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
+        input_digest=await merge_digests(MergeDigests([modules, listed, declared.digest, native])),
+        working_directory=app.folder or None,
+        env={**node.env, **variables},
+        output_files=[_RESULT],
+        timeout_seconds=timeout,
+    )
+    return await execute_process(process, **implicitly())
+
+
+@rule(desc="Evaluate an app", level=LogLevel.DEBUG)
+async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
+    inputs = (await select_evaluation_inputs(app, **implicitly())).value
+    if inputs is None:
+        return Evaluation()
+    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+    wanted = PackagesRequest(
+        app.folder, inputs.packages, configuration.lock_root, app.install_scripts
+    )
+    packages = await stage_packages(wanted, **implicitly())
+    problems, custom = packages.diagnostics, "export {};"
+    if app.extension:
+        request = ExtensionRequest(app.folder, app.extension)
+        extension = await package_extension(request, **implicitly())
+        problems, custom = (*problems, *extension.diagnostics), extension.module
+    if problems:
+        return Evaluation(diagnostics=problems)
+
+    compiled = await _compile(app, inputs, packages, custom)
+    if compiled.exit_code != 0:
+        return Evaluation(diagnostics=_compile_errors(inputs, compiled.stderr))
+    result = await _run(app, inputs, compiled.output_digest, packages, notation.evaluation_timeout)
+    printed = _SANDBOX.sub("", (result.stdout + result.stderr).decode(errors="replace")).strip()
+    written = await read_unretained(result.output_digest)
+    if result.exit_code not in (0, _EXIT_NOT_CACHEABLE) or not written:
+        return Evaluation(diagnostics=(_ended_early(app, printed, notation.evaluation_timeout),))
+    if printed:
+        logger.info(f"The infra of {app.address} printed:\n{printed}")
+    record = json.loads(written[0].content)
+    return Evaluation(record, tuple(map(Diagnostic.from_json, record["problems"])))
+
+
+def _compile_errors(inputs: EvaluationInputs, log: bytes) -> tuple[Diagnostic, ...]:
+    files = {name: Lines(text) for name, text in inputs.files}
+
+    def locate(file: str, line: int, column: int) -> Site | None:
+        if file not in files:
+            return None
+        position = files[file].position(files[file].offset(line, column, counts_bytes=True))
+        return Site(file, position[0] + 1, position[1] + 1)
+
+    return tuple(read_errors(log, locate, None))
+
+
+def _ended_early(app: App, printed: str, timeout: int) -> Diagnostic:
+    if "Exceeded timeout" in printed:
+        return Diagnostic(
+            f"evaluating {app.address} took longer than the limit of {timeout} seconds",
+            help="look for a loop or a wait in infra or in settings, or raise "
+            "`[notation].evaluation_timeout`",
+        )
+    return Diagnostic(
+        f"Node ended before it had evaluated {app.address}\n{printed[-2000:]}".strip()
+    )
+
+
+def rules() -> Iterable[Rule]:
+    return collect_rules()

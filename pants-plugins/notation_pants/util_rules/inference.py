@@ -1,0 +1,157 @@
+"""Infers dependencies, from the same resolution that builds use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pants.engine.addresses import Address
+from pants.engine.internals.graph import OwnersRequest
+from pants.engine.rules import Rule
+from pants.engine.target import (
+    FieldSet,
+    InferDependenciesRequest,
+    InferredDependencies,
+    WrappedTargetRequest,
+)
+from pants.engine.unions import UnionRule
+
+from notation_core.compiler.program import Program, is_code, reach
+from notation_core.diagnostics import Diagnostic
+from notation_pants import target_types as types
+from notation_pants.compat import (
+    collect_rules,
+    concurrently,
+    find_owners,
+    implicitly,
+    path_globs_to_paths,
+    resolve_target,
+    rule,
+)
+from notation_pants.util_rules.app import App, app_of, declared_addresses, find_layout, planned_app
+from notation_pants.util_rules.functions import find_functions
+from notation_pants.util_rules.modules import AppFolder, crawl, load_program, read_configuration
+from notation_pants.util_rules.targets import file_address, find_owned_files, select_members
+
+
+def _inputs_of(program: Program, path: str) -> list[str]:
+    source = program.sources.get(path)
+    return [*(to for _, to in source.local_edges), *source.other_inputs] if source else []
+
+
+async def _owners(app: App, paths: Iterable[str]) -> dict[str, tuple[Address, ...]]:
+    owned = (await find_owned_files(app, **implicitly())).paths
+    paths = sorted(set(paths))
+    outside = [path for path in paths if path not in owned and "node_modules/" not in path]
+    found = await concurrently(find_owners(OwnersRequest((p,)), **implicitly()) for p in outside)
+    return {
+        **{path: (file_address(app, path),) for path in paths if path in owned},
+        **{path: tuple(owners) for path, owners in zip(outside, found)},
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class _AllCode:
+    program: Program
+
+
+@rule
+async def load_all_code(app: App) -> _AllCode:
+    """Unlike a build, this takes in tests, and files that nothing imports yet."""
+    layout, owned = await concurrently(
+        find_layout(app, **implicitly()), find_owned_files(app, **implicitly())
+    )
+    return _AllCode(await crawl(layout, filter(is_code, owned.paths)))
+
+
+async def _file_inputs(app: App, path: str) -> list[str]:
+    """A file outside the app may have an owner that infers nothing, so look through those."""
+    program = (await load_all_code(app, **implicitly())).program
+    owned = (await find_owned_files(app, **implicitly())).paths
+    inputs = reach(
+        _inputs_of(program, path), lambda p: () if p in owned else _inputs_of(program, p)
+    )
+    if path in program.sources:
+        inputs += (await read_configuration(AppFolder(app.folder), **implicitly())).inputs
+    return [each for each in inputs if each != path]
+
+
+async def _function_inputs(app: App, function_id: str) -> list[str]:
+    functions, assets = await concurrently(
+        find_functions(app, **implicitly()),
+        path_globs_to_paths(app.bundling_of(function_id).assets.path_globs()),
+    )
+    handlers = (each for f in functions.all if f.id == function_id for each in f.handlers)
+    return [*(handler.module for handler in handlers), *assets.files]
+
+
+@dataclass(frozen=True)
+class MemberFieldSet(FieldSet):
+    required_fields = (types.MemberDependenciesField,)
+
+
+class InferMemberDependencies(InferDependenciesRequest):  # type: ignore[type-arg]
+    infer_from = MemberFieldSet
+
+
+@rule(desc="Infer the dependencies of an app's targets")
+async def infer_dependencies(request: InferMemberDependencies) -> InferredDependencies:
+    address = request.field_set.address
+    wanted = WrappedTargetRequest(address, description_of_origin="dependency inference")
+    target = (await resolve_target(wanted, **implicitly())).target
+    if target.has_field(types.PlanAppField):
+        planned = await planned_app(address, target[types.PlanAppField])
+        return InferredDependencies([planned])
+    if not address.is_generated_target:
+        return InferredDependencies([])
+    app = await app_of(address)
+    direct: list[Address] = []
+    if address.is_file_target:
+        paths = await _file_inputs(app, address.filename)
+    elif target.has_field(types.FunctionIdField):
+        paths = await _function_inputs(app, target[types.FunctionIdField].value)
+        direct += await declared_addresses(app)
+    else:
+        members = await select_members(app, **implicitly())
+        configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+        extension = await path_globs_to_paths(app.extension_files.path_globs())
+        paths = [*members.infra, *configuration.inputs, *extension.files]
+        direct += [*map(app.address.create_generated, members.functions)]
+        direct += await declared_addresses(app)
+    owners = await _owners(app, paths)
+    return InferredDependencies([*direct, *(each for own in owners.values() for each in own)])
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    paths: frozenset[str]
+
+
+@rule
+async def select_inputs(app: App) -> _Inputs:
+    program = await load_program(app, **implicitly())
+    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+    paths = (each for path in program.sources for each in _inputs_of(program, path))
+    return _Inputs(frozenset([*paths, *configuration.inputs]))
+
+
+@dataclass(frozen=True)
+class UnownedInputs:
+    warnings: tuple[Diagnostic, ...]
+
+
+@rule
+async def find_unowned_inputs(app: App) -> UnownedInputs:
+    owners = await _owners(app, (await select_inputs(app, **implicitly())).paths)
+    unowned = "".join(f"\n    {path}" for path, own in owners.items() if not own)
+    warning = Diagnostic(
+        f"no target owns these inputs of {app.address}, so `--changed-since` cannot see them:"
+        + unowned,
+        help="run `pants tailor ::` to add their owners",
+        severity="warning",
+    )
+    return UnownedInputs((warning,) if unowned else ())
+
+
+def rules() -> Iterable[Rule | UnionRule]:
+    return [*collect_rules(), UnionRule(InferDependenciesRequest, InferMemberDependencies)]

@@ -1,0 +1,151 @@
+"""Analyses each file once, follows imports to find an app's modules, and compiles the app."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pants.engine.fs import FileContent, PathGlobs
+from pants.engine.process import Process
+from pants.engine.rules import Rule
+from pants.util.logging import LogLevel
+
+from notation_core.compiler.app import CompiledApp, compile_app
+from notation_core.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
+from notation_core.compiler.files import LoadedFiles
+from notation_core.compiler.module import Module, NeedsEsbuild, analyse, unreadable
+from notation_core.compiler.program import Layout, Program
+from notation_core.compiler.source import Jsx, Source, emit_options, resolve_source
+from notation_core.diagnostics import AppError, Diagnostic
+from notation_core.packages import package_inputs
+from notation_core.resolution import Resolver
+from notation_pants.compat import (
+    collect_rules,
+    concurrently,
+    execute_process,
+    implicitly,
+    path_globs_to_digest,
+    read_unretained,
+    rule,
+    store_unretained,
+)
+from notation_pants.util_rules.app import App, find_layout
+from notation_pants.util_rules.files import literal_glob, with_files
+from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, install_esbuild
+
+
+@dataclass(frozen=True)
+class AppFolder:
+    path: str
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """What an app's tsconfig and lockfile mean for a build."""
+
+    # For esbuild's `--tsconfig-raw`.
+    options: str = '{"compilerOptions": {}}'
+    lock_root: str = ""
+    inputs: frozenset[str] = frozenset()
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+@rule
+async def read_configuration(folder: AppFolder) -> Configuration:
+    files = LoadedFiles()
+    resolver = Resolver(files, folder.path)
+
+    def read() -> Configuration:
+        options, lock_root = emit_options(resolver), resolver.lock_root()
+        inputs = frozenset({*package_inputs(files, folder.path), *resolver.consulted})
+        return Configuration(options, folder.path if lock_root is None else lock_root, inputs)
+
+    try:
+        return await with_files(files, read)
+    except AppError as error:
+        return Configuration(inputs=frozenset(resolver.consulted), diagnostics=error.diagnostics)
+
+
+@dataclass(frozen=True)
+class ModuleRequest:
+    path: str
+    options: str
+
+
+@rule
+async def analyse_module(request: ModuleRequest) -> Module:
+    path = request.path
+    found = await read_unretained(await path_globs_to_digest(PathGlobs([literal_glob(path)])))
+    try:
+        # A file that was deleted since it was listed: Pants notices too, and starts again.
+        return analyse(path, found[0].content if found else b"")
+    except NeedsEsbuild as unparsed:
+        text = unparsed.text
+    name, arguments = erase_arguments(path, request.options)
+    esbuild = await install_esbuild(**implicitly())
+    process = Process(
+        [esbuild.path, *arguments],
+        description=f"Parse {path} with esbuild",
+        level=LogLevel.DEBUG,
+        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
+        input_digest=await store_unretained([FileContent(name, text)]),
+        immutable_input_digests=esbuild.immutable_input_digests,
+        output_directories=[OUTPUT_FOLDER],
+    )
+    result = await execute_process(process, **implicitly())
+    files = await read_unretained(result.output_digest)
+    outputs = {posixpath.basename(file.path): file.content for file in files}
+    return erased_module(path, text, outputs, result.stderr)
+
+
+@dataclass(frozen=True)
+class SourceRequest:
+    folder: str
+    module: ModuleRequest
+
+
+@rule
+async def resolve_module(request: SourceRequest) -> Source:
+    module, files = await analyse_module(request.module, **implicitly()), LoadedFiles()
+    try:
+        return await with_files(files, lambda: resolve_source(module, files, request.folder))
+    except AppError as error:
+        broken = unreadable(module.path, *error.diagnostics)
+        return Source(broken, (), Jsx(), False, frozenset())
+
+
+async def crawl(layout: Layout, seeds: Iterable[str]) -> Program:
+    """`seeds`, and all that they import. A program of tests has no need of the other modules."""
+    configuration = await read_configuration(AppFolder(layout.folder), **implicitly())
+    sources: dict[str, Source] = {}
+    wave = sorted(set(seeds))
+    while wave:
+        found = await concurrently(
+            resolve_module(
+                SourceRequest(layout.folder, ModuleRequest(path, configuration.options)),
+                **implicitly(),
+            )
+            for path in wave
+        )
+        sources.update(zip(wave, found))
+        wave = sorted({to for each in found for _, to in each.local_edges if to not in sources})
+    return Program(layout, sources)
+
+
+@rule(desc="Find an app's modules", level=LogLevel.DEBUG)
+async def load_program(app: App) -> Program:
+    layout = await find_layout(app, **implicitly())
+    return await crawl(layout, [*layout.infra, *layout.runtime])
+
+
+@rule(desc="Compile an app", level=LogLevel.DEBUG)
+async def compile_program(app: App) -> CompiledApp:
+    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+    if configuration.diagnostics:
+        return CompiledApp(configuration.diagnostics)
+    return compile_app(await load_program(app, **implicitly()))
+
+
+def rules() -> Iterable[Rule]:
+    return collect_rules()

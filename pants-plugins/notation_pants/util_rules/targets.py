@@ -1,0 +1,105 @@
+"""Generates an app's targets: one for each file, one for each function, and the assembly."""
+
+from __future__ import annotations
+
+import glob
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from pants.engine.addresses import Address
+from pants.engine.rules import Rule
+from pants.engine.target import GeneratedTargets, GenerateTargetsRequest, Target
+from pants.engine.unions import UnionMembership, UnionRule
+
+from notation_core.diagnostics import has_errors
+from notation_pants import target_types as types
+from notation_pants.compat import collect_rules, concurrently, implicitly, path_globs_to_paths, rule
+from notation_pants.util_rules.app import App, find_layout, function_target
+from notation_pants.util_rules.functions import find_functions
+from notation_pants.util_rules.modules import compile_program, load_program
+from notation_pants.util_rules.tools import ToolError
+
+
+@dataclass(frozen=True)
+class OwnedFiles:
+    paths: frozenset[str]
+
+
+@rule
+async def find_owned_files(app: App) -> OwnedFiles:
+    layout = await find_layout(app, **implicitly())
+    globs = [app.owned, app.extension_files, *(each.assets for each in app.bundlings)]
+    matched = await concurrently(path_globs_to_paths(each.path_globs()) for each in globs)
+    others = (path for each in matched for path in each.files)
+    return OwnedFiles(frozenset([*layout.infra, *layout.runtime, *layout.tests, *others]))
+
+
+def file_address(app: App, path: str) -> Address:
+    relative = path.removeprefix(f"{app.folder}/") if app.folder else path
+    return app.address.create_file(relative)
+
+
+@dataclass(frozen=True)
+class _Members:
+    infra: frozenset[str]
+    runtime: frozenset[str]
+    functions: tuple[str, ...]
+
+
+@rule
+async def select_members(app: App) -> _Members:
+    """All that targets need from the app's code, so most edits do not generate them again."""
+    program = await load_program(app, **implicitly())
+    ids: tuple[str, ...] = ()
+    if not has_errors((await compile_program(app, **implicitly())).diagnostics):
+        try:
+            functions = await find_functions(app, **implicitly())
+            ids = tuple(each.id for each in functions.all if functions.are_sound)
+        except ToolError:
+            pass  # Building the app reports it. Listing the repository needs no Node.
+    return _Members(program.infra, program.runtime, ids)
+
+
+class GenerateAppTargets(GenerateTargetsRequest):  # type: ignore[type-arg]
+    generate_from = types.NotationApp
+
+
+@rule(desc="Generate an app's targets")
+async def generate_app_targets(
+    request: GenerateAppTargets, unions: UnionMembership
+) -> GeneratedTargets:
+    generator = request.generator
+    app = App.of(generator)
+    layout, owned, members = await concurrently(
+        find_layout(app, **implicitly()),
+        find_owned_files(app, **implicitly()),
+        select_members(app, **implicitly()),
+    )
+    common = {
+        key: value for key, value in request.template.items() if key in ("description", "tags")
+    }
+    overrides = generator[types.AppOverridesField].flatten()
+    kinds: dict[str, type[Target]] = {
+        **dict.fromkeys(sorted(owned.paths), types.NotationSharedFile),
+        **dict.fromkeys(members.infra, types.NotationInfraModule),
+        **dict.fromkeys(members.runtime, types.NotationRuntimeModule),
+        **dict.fromkeys(layout.tests, types.NotationTest),
+    }
+    targets = []
+    for path, kind in kinds.items():
+        source = posixpath.relpath(path, app.folder or ".")
+        values = {**common, **overrides.get(source, {}), "source": glob.escape(source)}
+        address = file_address(app, path)
+        targets.append(kind(values, address, unions, residence_dir=posixpath.dirname(path)))
+    for name in members.functions:
+        targets.append(function_target(generator, name, {**common, **overrides.get(name, {})}))
+    address = app.address.create_generated(types.ASSEMBLY_NAME)
+    targets.append(
+        types.NotationAssembly({**common, "output_path": app.output_path}, address, unions)
+    )
+    return GeneratedTargets(generator, targets)
+
+
+def rules() -> Iterable[Rule | UnionRule]:
+    return [*collect_rules(), UnionRule(GenerateTargetsRequest, GenerateAppTargets)]
