@@ -3,8 +3,11 @@
 import hashlib
 import io
 import json
+import subprocess
 import zipfile
+from pathlib import Path
 
+import notation_core
 from notation_core.assembly.assemble import assemble
 from notation_core.diagnostics import Diagnostic, render
 
@@ -29,6 +32,20 @@ def zipped(files):
         for name, text in files.items():
             archive.writestr(zipfile.ZipInfo(name), text)
     return content.getvalue()
+
+
+def bundled(handlers, prelude=""):
+    """An index.mjs with the SDK's real dispatcher, from `{name: (kind, JavaScript function)}`."""
+    package = Path(notation_core.__file__).parent
+    [esbuild] = package.glob("tools/node_modules/@esbuild/*/bin/esbuild")
+    entries = ", ".join(f'["{name}", "{kind}", {body}]' for name, (kind, body) in handlers.items())
+    source = f"""
+        import {{ dispatcher }} from "./runtime/dispatch.ts";
+        import {{ read }} from "./runtime/read.ts";
+        {prelude}
+        export const handler = dispatcher([{entries}]);"""
+    command = [esbuild, "--bundle", "--format=esm", "--platform=node", "--log-level=error"]
+    return subprocess.check_output(command, input=source, cwd=package / "sdk", text=True)
 
 
 class AppSketch:

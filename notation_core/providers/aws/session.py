@@ -33,7 +33,7 @@ class AwsSession:
                 "no AWS region is set: set AWS_DEFAULT_REGION, or a region in your AWS profile"
             )
         self.region: str = self.boto.region_name
-        self._clients: dict[str, Any] = {}
+        self._clients: dict[tuple[str, Config], Any] = {}
         self._lock = threading.Lock()
 
     @property
@@ -44,10 +44,14 @@ class AwsSession:
         partition = self._caller["Arn"].split(":")[1]
         return f"arn:{partition}:{service}:{self.region}:{self._caller['Account']}:{resource}"
 
+    def client(self, service: str) -> Any:
+        """A boto3 client with its standard retries, for custom resources."""
+        return self._client(service, _STANDARD_RETRIES)
+
     def call(self, service: str, operation: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """Makes one request. Raises AwsError."""
         try:
-            return dict(getattr(self._client(service), operation)(**arguments))
+            return dict(getattr(self._client(service, _SINGLE_ATTEMPT), operation)(**arguments))
         except ClientError as error:
             details, metadata = error.response["Error"], error.response["ResponseMetadata"]
             # Some servers send a whole page with an error that has no code of its own.
@@ -59,17 +63,17 @@ class AwsSession:
         except BotoCoreError as error:
             raise ResourceError(f"{service} {operation}: {error}") from error
 
-    def _client(self, service: str, config: Config = _SINGLE_ATTEMPT) -> Any:
+    def _client(self, service: str, config: Config) -> Any:
         # Clients are safe to share between threads, but making one is not.
         with self._lock:
-            if service not in self._clients:
-                self._clients[service] = self.boto.client(service, config=config)
-            return self._clients[service]
+            if (service, config) not in self._clients:
+                self._clients[service, config] = self.boto.client(service, config=config)
+            return self._clients[service, config]
 
     @cached_property
     def _caller(self) -> Mapping[str, str]:
         try:
-            return dict(self._client("sts", _STANDARD_RETRIES).get_caller_identity())
+            return dict(self.client("sts").get_caller_identity())
         except NoCredentialsError as error:
             raise ResourceError(
                 "no AWS credentials were found: set AWS_PROFILE, "

@@ -20,7 +20,6 @@ from notation_core.providers.aws.calls import (
     in_steps,
 )
 from notation_core.providers.aws.ownership import (
-    OWNER_TAG,
     name_taken,
     owner_tags,
     require_ours,
@@ -73,27 +72,29 @@ def _tags(name: str, context: Context) -> dict[str, str]:
         raise
 
 
+def _is_tagged(name: str, context: Context) -> bool:
+    """Whether our bucket has its tags yet. Raises if the bucket is not ours.
+
+    Tagging is a second call, so a create that was cut short leaves a bucket without tags. Such a
+    bucket is ours if state has never seen it tagged, and it is still empty.
+    """
+    tags = _tags(name, context)
+    if not tags and not context.recorded.get("tagged") and not _some_versions(name, context):
+        return False
+    require_ours(tags, context)
+    return True
+
+
 def _read(key: Fields, context: Context) -> Fields:
     name = key["name"]
-    tags = _tags(name, context)
-    # Before the first create, any bucket counts, so that no intent is saved that `_find` trusts.
-    if context.recorded:
-        require_ours(tags, context)
+    tagged = _is_tagged(name, context)
     status = Client(context, "s3").get_bucket_versioning(Bucket=name).get("Status")
     partition = context.session("aws").arn("s3", "").split(":")[1]
-    return {"arn": f"arn:{partition}:s3:::{name}", "versioned": status == "Enabled"}
-
-
-def _find(params: Fields, context: Context) -> Fields | None:
-    """A bucket is tagged by a second call. One that lacks it is ours only while it is untouched."""
-    try:
-        tags = _tags(params["name"], context)
-    except ResourceNotFoundError:
-        return None
-    is_untouched = not tags and not _some_versions(params["name"], context)
-    if is_untouched:
-        tag_bucket(params["name"], context)
-    return {} if is_untouched or tags.get(OWNER_TAG) == context.token else None
+    return {
+        "arn": f"arn:{partition}:s3:::{name}",
+        "versioned": status == "Enabled",
+        "tagged": tagged,
+    }
 
 
 def _set_versioning(params: Fields, context: Context) -> None:
@@ -123,8 +124,14 @@ def _create(params: Fields, context: Context) -> None:
     )
 
 
+def _update(key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+    if not _is_tagged(key["name"], context):
+        tag_bucket(key["name"], context)
+    _set_versioning(params, context)
+
+
 def _delete(key: Fields, _: Fields, context: Context) -> None:
-    require_ours(_tags(key["name"], context), context)
+    _is_tagged(key["name"], context)
     remove_bucket(key["name"], context)
 
 
@@ -134,13 +141,13 @@ Bucket = define_resource(
         "name": derived(str, primary_key=True),
         "versioned": param(bool),
         "arn": computed(str),
+        "tagged": computed(bool, hidden=True),
     },
     derive_params=lambda derivation: {"name": derivation.cloud_name(63, lowercase=True)},
     create=_create,
     read=_read,
-    update=lambda _key, _patch, params, _state, context: _set_versioning(params, context),
+    update=_update,
     delete=_delete,
-    find=_find,
     holds_data=True,
     max_attempts=MAX_ATTEMPTS,
 )
