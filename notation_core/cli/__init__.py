@@ -22,6 +22,9 @@ COMMANDS = {
     "checkout": ("notation_core.cli.checkout", "Point this working copy at an environment"),
     "state": ("notation_core.cli.state", "List what state records, or forget a resource"),
     "unlock": ("notation_core.cli.unlock", "Release the lock of a deploy that died"),
+    "dev": ("notation_core.cli.dev", "Run the app on this machine, with no AWS account"),
+    "types": ("notation_core.cli.types", "Write notation-env.d.ts and the SDK's types"),
+    "test-modules": ("notation_core.cli.test_modules", ""),
     "assemble": ("notation_core.cli.assemble", ""),
     "describe-extension": ("notation_core.cli.describe_extension", ""),
 }

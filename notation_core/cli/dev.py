@@ -1,0 +1,111 @@
+"""`notation dev`."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from types import FrameType
+
+from notation_core.assembly.format import load_assembly
+from notation_core.cli import options
+from notation_core.dev.builds import FolderBuilds, PantsBuilds
+from notation_core.dev.console import Console
+from notation_core.diagnostics import AppError
+from notation_core.environments.files import read_dotenv
+from notation_core.errors import NotationError
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folder",
+        metavar="FOLDER",
+        nargs="?",
+        default=os.environ.get("NOTATION_ASSEMBLY"),
+        help="an app's output folder; under `pants run`, the app, rebuilt as it changes",
+    )
+    parser.add_argument(
+        "--port",
+        metavar="N",
+        type=_port,
+        default=3000,
+        help="the port of the first API; 0 picks a free one (default: %(default)s)",
+    )
+    options.add_env_source(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, _interrupt_once)
+    with suppress(KeyboardInterrupt), ExitStack() as cleanup:
+        _serve(args, cleanup)
+    return 0
+
+
+def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
+    assembly, console = options.assembly_of(args), Console(sys.stdout)
+    node = os.environ.get("NOTATION_NODE") or shutil.which("node")
+    if node is None:
+        raise NotationError("dev runs functions in Node, and there is no `node` on the PATH")
+    if find_spec("moto") is None:
+        raise NotationError("dev needs moto: pip install 'notation-pants[dev]'")
+    env_source = dict(os.environ) if args.from_environment else None
+    if args.env_file:
+        env_source = {**(env_source or {}), **read_dotenv(args.env_file)}
+
+    # Before moto loads, so that Pants starts meanwhile, and with the user's own variables.
+    builds = _builds(assembly.folder, console)
+    cleanup.callback(builds.stop)
+    scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="notation-dev-")))
+    _link_installed_packages(scratch)
+
+    from notation_core.dev.local_app import LocalApp
+
+    app = LocalApp(scratch, node, args.port, env_source, console)
+    cleanup.callback(app.stop)
+    app.load(assembly)
+    while True:
+        app.scheduler.tick()
+        if folder := builds.next():
+            try:
+                app.load(load_assembly(folder))
+            except (NotationError, AppError) as error:
+                console.say("dev", f"error: {error}\nThe last good version is still running.")
+
+
+def _builds(folder: Path, console: Console) -> FolderBuilds | PantsBuilds:
+    command = os.environ.get("NOTATION_REBUILD")
+    if command and folder == Path(os.environ["NOTATION_ASSEMBLY"]):
+        return PantsBuilds(json.loads(command), Path(os.environ["NOTATION_BUILD_ROOT"]), console)
+    return FolderBuilds(folder)
+
+
+def _link_installed_packages(scratch: Path) -> None:
+    """Lets a bundle import its externals, which on AWS come from the runtime or a layer."""
+    app = Path(os.environ.get("NOTATION_BUILD_ROOT", ""), os.environ.get("NOTATION_APP_DIR", ""))
+    for folder in (app.resolve(), *app.resolve().parents):
+        if (folder / "node_modules").is_dir():
+            (scratch / "node_modules").symlink_to(folder / "node_modules")
+            return
+
+
+def _interrupt_once(_number: int, _frame: FrameType | None) -> None:
+    """Ctrl-C can arrive twice, from the terminal and from Pants, and must not stop the clean-up."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)

@@ -1,0 +1,1 @@
+"""Runs an app on this machine: moto stands in for AWS, and Node for Lambda."""

@@ -1,0 +1,47 @@
+"""The few changes that let an assembly deploy to the local moto."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from notation_core.api import Concat, Definition, Environment, Ref, Value
+from notation_core.assembly.format import Assembly
+from notation_core.environments.selection import Policy, Targets
+from notation_core.graph.compile import compile_graph
+from notation_core.graph.values import map_leaves
+from notation_core.providers.aws.resources.function import Function
+from notation_core.providers.aws.resources.triggers import EventSourceMapping
+
+
+def adapted(assembly: Assembly, api_urls: Mapping[str, str]) -> Assembly:
+    local_urls = {Ref(api, "url"): url for api, url in api_urls.items()}
+
+    def localized(leaf: Any) -> Value:
+        if isinstance(leaf, Concat):
+            return Concat(*map_leaves(leaf.parts, localized))
+        return local_urls.get(leaf, leaf) if isinstance(leaf, Ref) else leaf
+
+    def adapt(definition: Definition) -> Definition:
+        config = map_leaves(definition.config, localized)
+        if definition.resource is EventSourceMapping:
+            # An enabled mapping makes moto take the messages itself.
+            config["enabled"] = False
+        if definition.resource is Function:
+            config["layers"] = []
+        return replace(definition, config=config)
+
+    def other_targets(environment: Environment) -> Targets:
+        targets = assembly.catalog.policy.targets(environment)
+        return {provider: target for provider, target in targets.items() if provider != "aws"}
+
+    catalog = copy.copy(assembly.catalog)
+    catalog.policy = Policy(target=other_targets)
+    return replace(
+        assembly,
+        catalog=catalog,
+        graph=compile_graph(list(map(adapt, assembly.graph.definitions)), assembly.catalog.scopes),
+        outputs=map_leaves(assembly.outputs, localized),
+    )
