@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -16,10 +15,8 @@ from notation_core.diagnostics import Diagnostic, Note, Site
 from notation_core.extension.catalog import Catalog
 from notation_core.graph.encoding import Decoders, decode
 from notation_core.graph.values import Output, Value, leaves
+from notation_core.ids import MAX_ID_LENGTH, NAME_SAFE
 
-# An ID names files, and file systems allow 255 bytes.
-MAX_ID_LENGTH = 200
-_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 _ID_HELP = "an ID has only letters, digits, - and _, and starts with a letter or a digit"
 
 
@@ -122,7 +119,7 @@ class ConstructChecker:
         return Construct(id, infra.type, validated, site, entry.get("phase", "infra"), former)
 
     def _check_id(self, id: object, name: str, site: Site | None) -> bool:
-        if not isinstance(id, str) or not _ID.fullmatch(id):
+        if not isinstance(id, str) or not NAME_SAFE.fullmatch(id):
             self._report(f"{name} {describe(id)} is not name-safe", site, _ID_HELP)
         elif len(id) > MAX_ID_LENGTH:
             self._report(f"{name} has {len(id)} characters, and the limit is {MAX_ID_LENGTH}", site)

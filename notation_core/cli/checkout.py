@@ -49,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
                 file.unlink(missing_ok=True)
         with deployment.hooks("checkout.activate"):
             copy.activate(deployment.environment.name)
+            copy.hide_from_git()
 
         if args.json:
             written = str(file) if is_deployed else None

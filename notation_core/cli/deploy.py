@@ -25,6 +25,7 @@ def run(args: argparse.Namespace) -> int:
         shown = progress.Progress(deployment, out, args.json)
 
         def review(plan: Plan) -> None:
+            options.working_copy(deployment.assembly).hide_from_git()
             shown.plan(plan)
             if not args.allow_data_loss:
                 refuse_data_loss(plan)

@@ -41,7 +41,7 @@ class Progress:
     def plan(self, plan: Plan) -> None:
         if self._as_json:
             self._print(json.dumps({"event": "plan", **plan_json(plan, self._assembly)}))
-        else:
+        elif plan.changes:
             print_plan(plan, self._assembly, self._out)
 
     def result(self, result: Result, success: str, outputs: Mapping[str, Any]) -> int:

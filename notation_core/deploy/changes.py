@@ -145,7 +145,9 @@ def _differences(
     for path, old, new in pairs or [((name,), before, after)]:
         own_reason = "changed" if reason == "unknown" and is_known(new) else reason
         if is_secret or overlaps(path, secret):
-            old, new = (None if side is None else REDACTED for side in (old, new))
+            old, new = (
+                side if side is None or side is UNKNOWN else REDACTED for side in (old, new)
+            )
         yield Difference(path, old, showable(new), own_reason, forces)
 
 

@@ -45,6 +45,8 @@ class Deployment:
     parallelism: int = DEFAULT_PARALLELISM
     fail_fast: bool = False
     max_attempts: int | None = None
+    refresh: bool = True
+    """If false, trust state about every finished resource, and so see no drift."""
 
     def __post_init__(self) -> None:
         self.key = StateKey(self.assembly.stack, self.environment.name)
@@ -138,6 +140,8 @@ class Deployment:
         self, records: Mapping[str, Record], operations: Operations, *, destroying: bool = False
     ) -> dict[str, Observed]:
         def observe(id: str, _: object) -> Observed:
+            if not self.refresh and records[id].status == "ready":
+                return Observed(records[id])
             definition = None if destroying else self.assembly.graph.by_id.get(id)
             is_wanted = definition is not None and definition.resource.type == records[id].type
             return operations.observe(records[id], is_wanted=is_wanted)

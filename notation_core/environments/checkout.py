@@ -44,6 +44,12 @@ class WorkingCopy:
         text = json.dumps({"format": FORMAT, "environment": environment})
         write_private(self._file("checkout"), f"{text}\n")
 
+    def hide_from_git(self) -> None:
+        """State and checked-out values can hold secrets, so their folder ignores itself."""
+        path = self.root / ".notation" / ".gitignore"
+        if path.parent.is_dir() and not path.exists():
+            write_private(path, "*\n")
+
     def clear(self) -> None:
         self._file("checkout").unlink(missing_ok=True)
         self.env_file.unlink(missing_ok=True)
