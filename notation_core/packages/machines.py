@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from dataclasses import dataclass
 
 from notation_core.resolution.lock import Locked
@@ -31,15 +30,6 @@ LAMBDA_MACHINES = {
     "x86_64": Machine("linux", "x64", "glibc"),
     "arm64": Machine("linux", "arm64", "glibc"),
 }
-
-
-def is_addon(path: str) -> bool:
-    return path.endswith(".node")
-
-
-def marks_native(path: str) -> bool:
-    """An addon, or the recipe from which an install script builds one."""
-    return is_addon(path) or posixpath.normpath(path) == "binding.gyp"
 
 
 def _allows(allowed: tuple[str, ...], value: str) -> bool:

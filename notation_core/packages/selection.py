@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from functools import cache
 
 from notation_core.compiler.files import Files
@@ -24,8 +25,16 @@ from notation_core.resolution.tree import Tree, join, relative
 class Instance:
     archive: Archive
     patches: tuple[Patch, ...]
-    is_for_one_processor: bool
-    suits_machine: bool
+    # If the package comes prebuilt for each machine: whether there is one for this machine.
+    has_prebuilt: bool | None
+
+
+@dataclass(frozen=True)
+class Import:
+    name: str
+    reached: frozenset[str]
+    # What is reached without going through an optional dependency.
+    required: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -35,8 +44,7 @@ class Selection:
     root: str = ""
     instances: Mapping[str, Instance] = field(default_factory=dict)
     folders: Mapping[str, str] = field(default_factory=dict)
-    # For each imported package's name, every instance that it reaches.
-    reach: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    imports: tuple[Import, ...] = ()
     # For each instance whose scripts may run, a layout with that instance at the top.
     builds: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -48,6 +56,7 @@ def select_packages(
     packages: Collection[Package],
     machine: Machine,
     install_scripts: Collection[str] = (),
+    externals: Collection[str] = (),
 ) -> Selection:
     try:
         project = find_project(Tree(files), app_dir)
@@ -56,7 +65,7 @@ def select_packages(
         problems = lock_problems(project, app_dir, {package.owner for package in packages})
         if problems or project.lock is None:
             return Selection(diagnostics=tuple(problems))
-        return _select(project, project.lock, packages, machine, install_scripts)
+        return _select(project, project.lock, packages, machine, install_scripts, externals)
     except AppError as error:
         return Selection(diagnostics=error.diagnostics)
 
@@ -67,6 +76,7 @@ def _select(
     packages: Collection[Package],
     machine: Machine,
     install_scripts: Collection[str],
+    externals: Collection[str],
 ) -> Selection:
     lock_site = Site(project.lock_path or "")
 
@@ -75,7 +85,7 @@ def _select(
         package = lock.packages[key]
         dependencies = {}
         for name, target in package.dependencies.items():
-            if not isinstance(target, str):
+            if not isinstance(target, str) or any(fnmatchcase(name, each) for each in externals):
                 continue
             if target not in lock.packages or not is_package_name(name):
                 note = Note(
@@ -86,20 +96,28 @@ def _select(
                 dependencies[name] = target
         return Needs(dependencies, package.peers)
 
+    def required(key: str) -> Needs:
+        optional, dependencies = lock.packages[key].optional, needs(key).dependencies
+        return Needs({name: to for name, to in dependencies.items() if name not in optional})
+
     roots: dict[str, dict[str, str]] = {}
     for package in sorted(packages):
         key = _locked_key(project, lock, package)
         roots.setdefault(relative(package.owner, project.root), {})[package.name] = key
     imported = sorted({pair for names in roots.values() for pair in names.items()})
-    reach = tuple((name, tuple(reachable([key], needs))) for name, key in imported)
-    instances = {key: _instance(project, lock, key, machine) for _, keys in reach for key in keys}
+    imports = tuple(
+        Import(name, frozenset(reachable([key], needs)), frozenset(reachable([key], required)))
+        for name, key in imported
+    )
+    reached = sorted({key for each in imports for key in each.reached})
+    instances = {key: _instance(project, lock, key, machine) for key in reached}
     try:
         builds = {
             key: lay_out({"": {instance.archive.name: key}}, needs)
             for key, instance in instances.items()
             if instance.archive.name in install_scripts
         }
-        return Selection(project.root, instances, lay_out(roots, needs), reach, builds)
+        return Selection(project.root, instances, lay_out(roots, needs), imports, builds)
     except EndlessNesting as error:
         message = f'Several versions of "{error}" depend on each other in a circle.'
         raise AppError(Diagnostic(message, lock_site, project.advice("dedupe"))) from None
@@ -131,7 +149,8 @@ def _instance(project: Project, lock: Lock, key: str, machine: Machine) -> Insta
             remedy = "Keep it in the repository, and check that Pants does not ignore it."
             raise AppError(Diagnostic(message, Site(project.lock_path or ""), remedy))
         archive = replace(archive, source=f"file:{path}")
-    is_for_one_processor = package.cpu in (("x64",), ("arm64",))
-    return Instance(
-        archive, patches_of(project, package), is_for_one_processor, machine.accepts(package)
-    )
+    optional = (str(package.dependencies.get(name)) for name in package.optional)
+    variants = [package, *(lock.packages[to] for to in optional if to in lock.packages)]
+    prebuilt = [each for each in variants if each.cpu in (("x64",), ("arm64",))]
+    has_prebuilt = any(map(machine.accepts, prebuilt)) if prebuilt else None
+    return Instance(archive, patches_of(project, package), has_prebuilt)

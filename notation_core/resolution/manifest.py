@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -60,7 +61,8 @@ def installed_manifest(tree: Tree, folder: str, name: str) -> Manifest | None:
     """The package that Node would find from `folder`."""
     for place in ancestors(folder):
         path = join(place, "node_modules", name, "package.json")
-        if not place.endswith("node_modules") and tree.is_config(path):
+        holds_packages = re.search(r"(^|/)node_modules(/@[^/]+)?$", place)
+        if not holds_packages and tree.is_config(path):
             return _shared_manifest(posixpath.dirname(path), tree.read(path))
     return None
 

@@ -40,7 +40,7 @@ from notation_pants.compat import (
 )
 from notation_pants.subsystem import NotationSubsystem
 from notation_pants.util_rules.repository import literal_glob
-from notation_pants.util_rules.tools import LocalNode, Npm
+from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, LocalNode, Npm
 
 _MOST_ATTEMPTS = 100
 
@@ -104,7 +104,7 @@ async def fetch_archives(
                 input_digest=inputs,
                 output_directories=["node_modules"],
                 timeout_seconds=notation.install_timeout,
-                remote_cache_speculation_delay_millis=60_000,
+                remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
             )
             result = await execute_locally(process)
             if result.exit_code == 0:

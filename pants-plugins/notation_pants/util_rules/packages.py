@@ -16,7 +16,13 @@ from notation_core.diagnostics import Diagnostic
 from notation_core.packages import LAMBDA_MACHINES, Machine, Selection, select_packages
 from notation_core.packages import package_inputs as package_inputs
 from notation_core.packages.layout import top_folder
-from notation_core.packages.machines import is_addon, marks_native
+from notation_core.packages.native import (
+    Addons,
+    foreign_names,
+    is_addon,
+    marks_native,
+    native_names,
+)
 from notation_core.resolution import Package
 from notation_core.resolution.lock import Archive
 from notation_core.resolution.tree import join
@@ -57,6 +63,8 @@ class PackagesRequest:
     install_scripts: tuple[str, ...] = ()
     architecture: Optional[str] = None
     """Lambda's `x86_64` or `arm64`. By default, packages suit the machine that runs processes."""
+    externals: tuple[str, ...] = ()
+    """Patterns of names to leave out, whatever depends on them."""
 
 
 @dataclass(frozen=True)
@@ -98,23 +106,17 @@ class _Contents:
     machine: Optional[Machine]
 
 
-@dataclass(frozen=True)
-class _Binaries:
-    exist: bool
-    are_loadable: bool = False
-
-
 @rule
-async def find_binaries(package: _Contents) -> _Binaries:
+async def find_addons(package: _Contents) -> Addons:
     paths = (await digest_to_snapshot(package.digest)).files
     exist = any(map(marks_native, paths))
     if not exist or package.machine is None:
-        return _Binaries(exist)
+        return Addons(exist)
     globs = PathGlobs(literal_glob(path) for path in paths if is_addon(path))
     addons = await read_unretained(
         await digest_subset_to_digest(DigestSubset(package.digest, globs))
     )
-    return _Binaries(exist, any(package.machine.can_load(addon.content) for addon in addons))
+    return Addons(exist, any(package.machine.can_load(addon.content) for addon in addons))
 
 
 async def merge_folders(folders: Mapping[str, Digest]) -> Digest:
@@ -129,9 +131,11 @@ async def _download(selection: Selection) -> tuple[dict[str, Digest], list[Diagn
     """One process for each imported package, which all of its users share."""
     requests = [
         DownloadRequest(
-            name, tuple(sorted({selection.instances[key].archive for key in keys})), selection.root
+            each.name,
+            tuple(sorted({selection.instances[key].archive for key in each.reached})),
+            selection.root,
         )
-        for name, keys in selection.reach
+        for each in selection.imports
     ]
     results = await concurrently(download_packages(request, **implicitly()) for request in requests)
     unpacked: dict[Archive, Digest] = {}
@@ -193,7 +197,12 @@ async def stage_packages(request: PackagesRequest, platform: Platform) -> Staged
     selection = await with_repository_files(
         files,
         lambda: select_packages(
-            files, request.app_dir, request.packages, machine, request.install_scripts
+            files,
+            request.app_dir,
+            request.packages,
+            machine,
+            request.install_scripts,
+            request.externals,
         ),
     )
     if not selection.instances:
@@ -203,18 +212,12 @@ async def stage_packages(request: PackagesRequest, platform: Platform) -> Staged
     if problems:
         return StagedPackages(diagnostics=tuple(problems))
 
-    found = await concurrently(find_binaries(_Contents(item, target)) for item in digests.values())
-    native, foreign = set(), set()
-    for key, binaries in zip(digests, found):
-        instance = selection.instances[key]
-        is_prebuilt = instance.is_for_one_processor
-        if binaries.exist or is_prebuilt:
-            users = {name for name, keys in selection.reach if key in keys}
-            native |= users
-            if target and not (instance.suits_machine if is_prebuilt else binaries.are_loadable):
-                foreign |= users
+    found = await concurrently(find_addons(_Contents(item, target)) for item in digests.values())
+    addons = dict(zip(digests, found))
+    native = native_names(selection, addons)
     mounts = await _mounts(selection, digests, request.prefix, bool(native))
-    return StagedPackages(EMPTY_DIGEST, mounts, tuple(sorted(native)), (), tuple(sorted(foreign)))
+    foreign = foreign_names(selection, addons) if target else ()
+    return StagedPackages(EMPTY_DIGEST, mounts, native, (), foreign)
 
 
 def rules() -> Iterable[Rule]:

@@ -25,7 +25,7 @@ from notation_pants.compat import (
 )
 from notation_pants.subsystem import NotationSubsystem
 from notation_pants.util_rules.repository import literal_glob
-from notation_pants.util_rules.tools import LocalNode, Npm
+from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, LocalNode, Npm
 
 # The first rebuild only links the commands that the scripts may call. The second one runs them.
 _RUN_SCRIPTS = """
@@ -96,7 +96,7 @@ async def run_install_scripts(
         append_only_caches=npm.append_only_caches,
         output_directories=[folder],
         timeout_seconds=notation.install_timeout,
-        remote_cache_speculation_delay_millis=60_000,
+        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
     )
     result = await execute_locally(process)
     if result.exit_code != 0:

@@ -1,0 +1,2 @@
+notation_app(name="app")
+notation_plan(name="plan", app=":app")

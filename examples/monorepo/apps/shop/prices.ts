@@ -1,0 +1,2 @@
+/** In cents. */
+export const prices = { mug: 1200, poster: 800 };

@@ -1,0 +1,1 @@
+files(sources=["package.json", "src/**"])

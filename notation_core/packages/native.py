@@ -1,0 +1,45 @@
+"""Tells which imported packages need a native binary, and whether they have the right one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from notation_core.packages.selection import Selection
+
+
+@dataclass(frozen=True)
+class Addons:
+    """What a package's own files show."""
+
+    exist: bool
+    are_loadable: bool = False
+
+
+def is_addon(path: str) -> bool:
+    return path.endswith(".node")
+
+
+def marks_native(path: str) -> bool:
+    """An addon, or the recipe from which an install script builds one."""
+    return is_addon(path) or path == "binding.gyp"
+
+
+def native_names(selection: Selection, addons: Mapping[str, Addons]) -> tuple[str, ...]:
+    holders = _holders(selection, addons)
+    return tuple(sorted({each.name for each in selection.imports if holders & each.reached}))
+
+
+def foreign_names(selection: Selection, addons: Mapping[str, Addons]) -> tuple[str, ...]:
+    """Like npm, this lets a package do without an optional dependency that has no binary."""
+    lacking = {
+        key
+        for key in _holders(selection, addons)
+        if not (selection.instances[key].has_prebuilt or addons[key].are_loadable)
+    }
+    return tuple(sorted({each.name for each in selection.imports if lacking & each.required}))
+
+
+def _holders(selection: Selection, addons: Mapping[str, Addons]) -> set[str]:
+    instances = selection.instances.items()
+    return {key for key, each in instances if addons[key].exist or each.has_prebuilt is not None}

@@ -1,0 +1,239 @@
+"""Apps with npm packages, built by real Pants from a private registry and run from their zips."""
+
+import json
+
+import pytest
+
+from support.outputs import changed_functions, output_of
+from support.registry import TOKEN, serve_registry, write_lock
+from support.zips import invoke, reply_of, zip_of
+
+SIGNED_IN = {"REGISTRY_TOKEN": TOKEN}
+
+
+def elf(machine):
+    return b"\x7fELF".ljust(18, b"\0") + machine
+
+
+@pytest.fixture(scope="module")
+def registry():
+    with serve_registry() as registry:
+        publish = registry.publish
+        for version in ("1.0.0", "2.0.0"):
+            publish("leaf", version)
+            publish("solo", version)
+        publish("branch", "1.0.0", dependencies={"leaf": "1"})
+        legacy = 'module.exports = require("fs").existsSync(`${__dirname}/index.mjs`);'
+        publish("legacy", "1.0.0", {"index.js": legacy})
+        generate = (
+            "#!/usr/bin/env node\nrequire('fs').writeFileSync('index.js', 'module.exports = 42')"
+        )
+        publish("tool", "1.0.0", {"cli.js": generate}, bin="cli.js", scripts={"install": "exit 1"})
+        publish("generated", "1.0.0", dependencies={"tool": "1"}, scripts={"postinstall": "tool"})
+        publish("patch-package", "1.0.0")
+        aliases = json.dumps({"compilerOptions": {"paths": {"~/*": ["${configDir}/*"]}}})
+        publish("@acme/aliases", "1.0.0", {"tsconfig.json": aliases})
+        publish(
+            "@acme/tsconfig",
+            "1.0.0",
+            {"node.json": '{"extends": "@acme/aliases"}'},
+            dependencies={"@acme/aliases": "1"},
+        )
+        for cpu, machine in (("x64", b"\x3e\0"), ("arm64", b"\xb7\0")):
+            publish(f"fast-{cpu}", "1.0.0", {"a.node": elf(machine)}, os=["linux"], cpu=[cpu])
+        publish("fast", "1.0.0", optionalDependencies={"fast-x64": "1", "fast-arm64": "1"})
+        publish("intel-only", "1.0.0", optionalDependencies={"fast-x64": "1"})
+        publish("unbuilt", "1.0.0", {"binding.gyp": "{}"})
+        publish("tolerant", "1.0.0", optionalDependencies={"unbuilt": "1"})
+        publish(
+            "wrapper",
+            "1.0.0",
+            {"index.js": "module.exports = () => require('unbuilt');"},
+            dependencies={"unbuilt": "1"},
+        )
+        yield registry
+
+
+def function(name, imports, value, settings=""):
+    return {
+        f"runtime/{name}.ts": f"""{imports}
+import {{ lambda }} from "@notation/aws/lambda" with {{ type: "infra" }};
+import {{ json }} from "@notation/aws/lambda.fn";
+const {{ handle }} = lambda({{ id: "{name}", {settings} }});
+export const run = handle.apiRequest(async () => json({value}));
+""",
+        f"infra/{name}.ts": f'import "../runtime/{name}" with {{ type: "runtime" }};\n',
+    }
+
+
+def user_of(name, package, settings=""):
+    return function(name, f'import used from "{package}";', "used", settings)
+
+
+def manifest(*names, **fields):
+    pairs = (name.partition("=") for name in names)
+    ranges = {name: wanted or "1" for name, _, wanted in pairs}
+    return json.dumps({**fields, "dependencies": ranges}, indent=2)
+
+
+def lock(repo, registry, folder="app"):
+    repo.write({f"{folder}/.npmrc": registry.npmrc})
+    write_lock(repo.root / folder)
+
+
+def test_locked_packages_from_a_private_registry(pants_repo, registry, tmp_path):
+    repo = pants_repo
+    names = ["@acme/tsconfig", "branch", "leaf=2", "legacy", "lib=*"]
+    shims = 'import legacy from "legacy"; const __dirname = "mine", require = "mine too";'
+    versions = 'import leaf from "leaf"; import branch from "branch"; import lib from "lib/a";'
+    repo.write_app(
+        "app",
+        {
+            "package.json": manifest(*names, "solo=1", workspaces=["lib"]),
+            "tsconfig.json": '{ "extends": "@acme/tsconfig/node" }',
+            "lib/package.json": manifest("leaf=1", name="lib", exports={"./*": "./dist/*.js"}),
+            "lib/src/a.ts": 'export { default } from "leaf";',
+            "[odd] é.ts": "export default 'aliased';",
+            **function("versions", versions, "[leaf, branch, lib]"),
+            **function("shims", shims, "[legacy, __dirname, require]"),
+            **user_of("solo", "solo"),
+            **user_of("alias", "~/[odd] é"),
+        },
+    )
+    lock(repo, registry)
+    # What is installed in the repository plays no part.
+    repo.write({"app/node_modules/solo/index.js": "module.exports = 'stale';"})
+
+    empty_cache = {"npm_config_cache": str(tmp_path)}
+    refused = repo.fail("package", "app::", env={"REGISTRY_TOKEN": "expired-token", **empty_cache})
+    assert "401" in refused.output and ".npmrc" in refused.output
+    assert "expired-token" not in refused.output
+
+    repo.run("package", "app::", env={**SIGNED_IN, **empty_cache})
+    old, new = ["leaf@1.0.0"], ["leaf@2.0.0"]
+    assert reply_of(repo, "app", "versions") == [new, ["branch@1.0.0", old], old]
+    assert reply_of(repo, "app", "shims") == [True, "mine", "mine too"]
+    assert reply_of(repo, "app", "solo") == ["solo@1.0.0"]
+    assert reply_of(repo, "app", "alias") == "aliased"
+    before = output_of(repo, "app")
+
+    repo.write({"app/.npmrc": registry.npmrc.replace("${REGISTRY_TOKEN}", "another-token")})
+    assert repo.run("package", "app::", env={"REGISTRY_TOKEN": "rotated"}).ran("Install") == []
+
+    repo.write({"app/package.json": manifest(*names, "solo=2", workspaces=["lib"])})
+    stale = repo.fail("package", "app::").output
+    assert "app/package.json:11:5" in stale and "Run `npm install` in app." in stale
+
+    repo.write({"app/node_modules": None})
+    lock(repo, registry)
+    upgraded = repo.run("package", "app::", env=SIGNED_IN)
+    assert upgraded.ran("Install") == ["Install solo"]
+    assert upgraded.ran("Bundle ") == ["Bundle app:app#solo"]
+    assert upgraded.ran("Evaluate ") == []
+    assert changed_functions(before, output_of(repo, "app")) == ["solo"]
+
+
+def test_install_scripts_and_patches(pants_repo, registry):
+    repo = pants_repo
+    file = "node_modules/leaf/index.js"
+    repo.write_app(
+        "app",
+        {
+            "package.json": manifest("generated", "branch", "patch-package"),
+            "patches/leaf+1.0.0.patch": f"""
+                diff --git a/{file} b/{file}
+                --- a/{file}
+                +++ b/{file}
+                @@ -1 +1 @@
+                -module.exports = ["leaf@1.0.0"];
+                +module.exports = "patched";
+            """,
+            **user_of("generated", "generated"),
+            **user_of("patched", "branch"),
+        },
+    )
+    lock(repo, registry)
+    repo.run("package", "app::", env=SIGNED_IN)
+    assert reply_of(repo, "app", "generated") == ["generated@1.0.0", ["tool@1.0.0"]]
+    assert reply_of(repo, "app", "patched") == ["branch@1.0.0", "patched"]
+
+    repo.write({"app/BUILD": 'notation_app(name="app", install_scripts=["generated"])'})
+    repo.run("package", "app::", env=SIGNED_IN)
+    assert reply_of(repo, "app", "generated") == 42
+
+
+def test_native_packages_are_shipped_for_the_architecture_or_refused(pants_repo, registry):
+    repo = pants_repo
+    arm = 'architecture: "arm64"'
+    repo.write_app(
+        "app",
+        {
+            "BUILD": 'notation_app(name="app", overrides={"layered": {"externals": ["unbuilt"]}})',
+            "package.json": manifest("fast", "intel-only", "tolerant", "wrapper"),
+            **user_of("intel", "fast", 'architecture: "x86_64"'),
+            **user_of("arm", "fast", arm),
+            **user_of("tolerant", "tolerant"),
+            **user_of("layered", "wrapper"),
+        },
+    )
+    lock(repo, registry)
+    repo.run("package", "app::", env=SIGNED_IN)
+    for name, cpu in (("intel", "x64"), ("arm", "arm64")):
+        addons = [path for path in zip_of(repo, "app", name).namelist() if path.endswith(".node")]
+        assert addons == [f"node_modules/fast-{cpu}/a.node"]
+        assert reply_of(repo, "app", name) == ["fast@1.0.0"]
+    assert zip_of(repo, "app", "layered").namelist() == ["index.mjs"]
+
+    repo.write({**user_of("a", "intel-only", arm), **user_of("b", "wrapper")}, under="app")
+    output = repo.fail("package", "app::", env=SIGNED_IN).output
+    assert "app/runtime/a.ts:1:" in output and "intel-only needs a native binary" in output
+    assert "app/runtime/b.ts:1:" in output and "wrapper needs a native binary" in output
+
+
+def test_assets_externals_minifying_and_source_maps(pants_repo, registry):
+    repo = pants_repo
+    build = """
+        notation_app(
+            name="app",
+            overrides={
+                "page": {"assets": ["templates/*.html"]},
+                "external": {"externals": ["solo"]},
+                "small": {"minify": True},
+                "traced": {"minify": True, "source_map": True},
+            },
+        )
+    """
+    read = 'readFileSync(new URL("templates/page.html", import.meta.url), "utf8")'
+    repo.write_app(
+        "app",
+        {
+            "BUILD": build,
+            "package.json": manifest("solo"),
+            "templates/page.html": "<p>é</p>",
+            "fail.ts": "type A = 1;\n\n// é\nexport function fail(): A {\n  throw new Error();\n}",
+            **function("page", 'import { readFileSync } from "node:fs";', read),
+            **function("traced", 'import { fail } from "../fail";', "fail()"),
+            **user_of("external", "solo"),
+            **user_of("small", "solo"),
+            **user_of("large", "solo"),
+        },
+    )
+    lock(repo, registry)
+    repo.run("package", "app::", env=SIGNED_IN)
+
+    def bundle(name):
+        return zip_of(repo, "app", name).read("index.mjs").decode()
+
+    assert reply_of(repo, "app", "page") == "<p>é</p>"
+    assert zip_of(repo, "app", "large").namelist() == ["index.mjs"]
+    assert "solo@1.0.0" in bundle("large") and "solo@1.0.0" not in bundle("external")
+    assert "Cannot find package 'solo'" in invoke(repo, "app", "external").stderr
+    assert len(bundle("small")) < 0.8 * len(bundle("large"))
+    assert reply_of(repo, "app", "small") == ["solo@1.0.0"]
+    trace = invoke(repo, "app", "traced").stderr
+    assert "app/fail.ts:5:9" in trace and "app/runtime/traced.ts:5:" in trace
+
+    before = output_of(repo, "app")
+    repo.write({"app/templates/page.html": "new"})
+    assert repo.run("package", "app::", env=SIGNED_IN).ran("Bundle ") == []
+    assert changed_functions(before, output_of(repo, "app")) == ["page"]
