@@ -24,8 +24,11 @@ if _VERSION != (2, 17) and _VERSION < (2, 25):
 if _VERSION > (2, 33):
     logging.getLogger(__name__).warning(f"{_SUPPORTED}; it may not work on {PANTS_SEMVER}.")
 
+from pants.core.goals.deploy import DeploySubsystem
+from pants.core.goals.test import ShowOutput, TestResult
+from pants.engine.addresses import Address
 from pants.engine.env_vars import EnvironmentVars, EnvironmentVarsRequest
-from pants.engine.fs import CreateDigest, Digest, DigestContents, FileContent
+from pants.engine.fs import CreateDigest, Digest, DigestContents, FileContent, Snapshot
 from pants.engine.platform import Platform
 from pants.engine.process import FallibleProcessResult, Process, ProcessExecutionEnvironment
 from pants.engine.rules import collect_rules
@@ -50,6 +53,7 @@ __all__ = [
     "goal_rule",
     "hydrate_sources",
     "implicitly",
+    "is_dry_run",
     "merge_digests",
     "path_globs_to_digest",
     "path_globs_to_paths",
@@ -62,6 +66,8 @@ __all__ = [
     "resolve_targets",
     "resolve_unexpanded_targets",
     "resolve_unparsed_address_inputs",
+    "result_of_test",
+    "result_of_unrun_test",
     "rule",
     "run_interactive_process",
     "store_unretained",
@@ -291,6 +297,26 @@ else:
 async def environment_vars_subset(request: EnvironmentVarsRequest, **_: object) -> EnvironmentVars:
     """The order of this rule's parameters changed in 2.29, so the request goes implicitly."""
     return await _environment_vars_subset(**implicitly({request: EnvironmentVarsRequest}))
+
+
+def is_dry_run(deploy: DeploySubsystem) -> bool:
+    """Pants 2.17 has no `experimental-deploy --dry-run`."""
+    return _VERSION >= (2, 25) and cast(Any, deploy).dry_run is True
+
+
+def result_of_test(
+    result: FallibleProcessResult, address: Address, shown: ShowOutput, reports: Snapshot
+) -> TestResult:
+    """Since Pants can retry tests, it takes every attempt."""
+    attempts: Any = result if _VERSION == (2, 17) else (result,)
+    return TestResult.from_fallible_process_result(attempts, address, shown, xml_results=reports)
+
+
+def result_of_unrun_test(mistakes: str, address: Address, shown: ShowOutput) -> TestResult:
+    output: dict[str, Any] = {"stderr_bytes": mistakes.encode()}
+    if _VERSION == (2, 17):
+        output = {"stderr": mistakes}
+    return dataclasses.replace(TestResult.no_tests_found(address, shown), exit_code=1, **output)
 
 
 async def execute_locally(process: Process) -> FallibleProcessResult:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pants.option.option_types import IntOption, StrListOption, StrOption
+from pants.option.option_types import BoolOption, IntOption, StrListOption, StrOption
 from pants.option.subsystem import Subsystem
 from pants.util.strutil import softwrap
 
@@ -17,6 +17,11 @@ class NotationSubsystem(Subsystem):
     bundle_timeout = IntOption(default=300, help="Seconds that bundling one function may take.")
     install_timeout = IntOption(
         default=900, help="Seconds that one install from npm or PyPI may take."
+    )
+    tailor = BoolOption(
+        default=True,
+        advanced=True,
+        help="Whether `tailor` adds `notation_app` targets, and owners for what apps import.",
     )
     node_search_path = StrListOption(
         default=["<PATH>"],

@@ -39,6 +39,7 @@ from notation_pants.util_rules.interpreters import (
     local_variables,
 )
 from notation_pants.util_rules.tools import (
+    REMOTE_CACHE_WAIT_MS,
     SYSTEM_PATH,
     TOOLS_FOLDER,
     files_named_by_option,
@@ -48,7 +49,7 @@ from notation_pants.util_rules.tools import (
 
 _PEX = f"{TOOLS_FOLDER}/notation.pex"
 _SOURCES = f"{TOOLS_FOLDER}/cli"
-_PEX_ROOT = ".notation-pex-root"
+_PEX_ROOT = ".notation-caches/pex"
 _CACHES = FrozenDict({"notation_pex_root": _PEX_ROOT})
 
 _MAIN = b"import sys\nfrom notation_core.cli import main\nsys.exit(main())\n"
@@ -108,6 +109,7 @@ class Cli:
             env={"PATH": SYSTEM_PATH, **self._env(".", python_path), **(env or {})},
             immutable_input_digests={_PEX: self.pex, _SOURCES: self.sources},
             append_only_caches=_CACHES,
+            remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
         )
 
     def run_request(
@@ -202,6 +204,7 @@ async def build_pex(
         append_only_caches=_CACHES,
         output_directories=["notation.pex"],
         timeout_seconds=notation.install_timeout,
+        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
     )
     result = await execute_locally(process)
     built = output_of(result, f"pex could not install the packages in {lockfile}.")
@@ -218,6 +221,7 @@ async def _compile_sources(python: Interpreter, local: bool) -> Digest:
         input_digest=await store_unretained([*files, FileContent("cli/notation", _MAIN)]),
         env={**python.env, "PYTHONHASHSEED": "0"},
         output_directories=["cli"],
+        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
     )
     if local:
         result = await execute_locally(process)

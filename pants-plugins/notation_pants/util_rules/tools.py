@@ -159,6 +159,7 @@ async def install_tools(
             f"node_modules/{name}" for name in ("@esbuild", "@typescript", "@types", "undici-types")
         ],
         timeout_seconds=notation.install_timeout,
+        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
     )
     result = await execute_locally(process)
     installed = output_of(result, "npm could not install esbuild and TypeScript.")
