@@ -11,7 +11,7 @@ from notation_core.compiler.copies import Copies, make_copies
 from notation_core.compiler.declarations import find_declarations
 from notation_core.compiler.link import Link
 from notation_core.compiler.program import Program
-from notation_core.diagnostics import Diagnostic, has_errors
+from notation_core.diagnostics import Diagnostic, Site, has_errors
 
 
 @dataclass(eq=False)
@@ -20,6 +20,16 @@ class CompiledApp:
     # None if the app's mistakes leave nothing to evaluate.
     copies: Copies | None = None
     runtime: dict[str, RuntimeModule] = field(default_factory=dict)
+
+    def at_users_lines(self, diagnostic: Diagnostic) -> Diagnostic:
+        """Moves any site in a file that was evaluated back to the user's own."""
+        printed = self.copies.printed if self.copies else {}
+
+        def move(site: Site) -> Site:
+            copy = printed.get(site.path)
+            return copy.site(site.line - 1, site.column - 1) if copy else site
+
+        return diagnostic.relocated(move)
 
 
 def compile_app(program: Program) -> CompiledApp:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import io
+import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 _UNIX = 3
 # Node reads a source map only if it was told to before it loaded the code.
-SOURCE_MAP_LOADER = b"""\
+_SOURCE_MAP_LOADER = b"""\
 process.setSourceMapsEnabled(true);
 export const { handler } = await import("./bundle.mjs");
 """
@@ -23,6 +24,15 @@ class Code(NamedTuple):
     sha256: str
     size: int
     unzipped_size: int
+
+
+def source_mapped(outputs: Mapping[str, bytes]) -> dict[str, bytes]:
+    """A function's files, from esbuild's bundle and its map."""
+    source_map = json.loads(outputs["bundle.mjs.map"])
+    # esbuild names sources from its output folder, which is not part of the zip.
+    source_map["sources"] = [name.removeprefix("../") for name in source_map["sources"]]
+    encoded = json.dumps(source_map).encode()
+    return {**outputs, "index.mjs": _SOURCE_MAP_LOADER, "bundle.mjs.map": encoded}
 
 
 def make_zip(files: Iterable[tuple[str, bytes, bool]]) -> bytes:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from notation_core.compiler.access import literal, property_name, unwrap
 from notation_core.compiler.imports import Request
+from notation_core.compiler.module import IMPORTABLE
 from notation_core.compiler.origins import Origin, Origins
 from notation_core.compiler.program import Program, is_external
 from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports
@@ -40,7 +41,7 @@ def attributed_imports(program: Program) -> list[Attributed]:
 
 def is_infra(program: Program, target: Resolution) -> bool:
     if isinstance(target, Sdk):
-        return target.specifier not in RUNTIME_CODE
+        return target.specifier in {*sdk_exports(), CUSTOM} - RUNTIME_CODE
     return isinstance(target, LocalFile) and target.path in program.infra
 
 
@@ -115,6 +116,9 @@ def _target_problem(request: Request, target: Resolution) -> tuple[str, str] | N
     if isinstance(target, Sdk) and target.specifier not in (*sdk_exports(), CUSTOM):
         known = ", ".join(sorted(sdk_exports()))
         return f'the SDK has no module "{target.specifier}"', f"its modules are {known}"
+    if isinstance(target, LocalFile) and not target.path.endswith(IMPORTABLE):
+        advice = "list this file in the app's `assets`, and read it with node:fs"
+        return "only TypeScript, JavaScript and JSON files can be imported", advice
     needs_code = request.form != "export" and not request.bindings
     if isinstance(target, TypesOnly) and (
         needs_code or any(b.references for b in request.bindings)

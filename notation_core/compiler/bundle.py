@@ -6,6 +6,7 @@ editing another function changes them.
 
 from __future__ import annotations
 
+import base64
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
@@ -88,6 +89,15 @@ class BundleInputs:
     read_sites: dict[Read, list[Site]] = field(default_factory=dict)
     package_sites: dict[str, Site] = field(default_factory=dict)
     printed: dict[str, Printed] = field(default_factory=dict)
+
+    def with_source_maps(self) -> dict[str, bytes]:
+        files = dict(self.files)
+        for name, printed in self.printed.items():
+            if not name.endswith(".json"):
+                source = posixpath.relpath(f"/{printed.module.path}", f"/{posixpath.dirname(name)}")
+                encoded = base64.b64encode(printed.source_map(source).encode())
+                files[name] += b"//# sourceMappingURL=data:application/json;base64," + encoded
+        return files
 
 
 def bundle_inputs(

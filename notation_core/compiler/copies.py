@@ -22,6 +22,8 @@ from notation_core.compiler.uses import Replacement, Use
 from notation_core.diagnostics import Diagnostic
 from notation_core.resolution import LocalFile, Package
 
+STAND_IN = ".stand-in"
+
 
 @dataclass(frozen=True)
 class EvaluationInputs:
@@ -65,7 +67,7 @@ def make_copies(link: Link) -> Copies:
         printed[_file_of(source)] = Printer(outlines[path], marks, linker).run()
         if isinstance(source.jsx.runtime, Package) and source.jsx in marks.needed:
             linker.packages.add(source.jsx.runtime)
-    stand_ins = {f"{path}.stand-in.ts": _stand_in(link, path) for path in program.wired}
+    stand_ins = {f"{path}{STAND_IN}.ts": _stand_in(link, path) for path in program.wired}
     modules = [outlines[p].source for p in copied if p in program.infra or p not in linker.inlined]
     inputs = EvaluationInputs(
         files=tuple(sorted({**{name: p.text for name, p in printed.items()}, **stand_ins}.items())),
@@ -133,7 +135,7 @@ class _Linker:
         if not isinstance(target, LocalFile):
             return getattr(target, "specifier", request.specifier)
         if request.attribute == "runtime":
-            return quote_url(_relative(path, f"{target.path}.stand-in")) + EXTERNAL_SUFFIX
+            return quote_url(_relative(path, target.path + STAND_IN)) + EXTERNAL_SUFFIX
         if target.path in self.inlined:
             return _relative(path, _file_of(self.link.program.sources[target.path]))
         return quote_url(_relative(path, target.path)) + EXTERNAL_SUFFIX

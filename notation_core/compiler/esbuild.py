@@ -123,6 +123,13 @@ def bundled_files(metafile: bytes) -> tuple[set[str], list[str]]:
     return left, [name for name in described["inputs"] if name.startswith("../")]
 
 
+def needed_at_start(metafile: bytes, externals: Iterable[str]) -> list[str]:
+    """Those of `externals` without which the bundle cannot even be loaded."""
+    outputs = json.loads(metafile)["outputs"].values()
+    paths = {i["path"] for o in outputs for i in o["imports"] if i["kind"] == "import-statement"}
+    return [name for name in externals if any(f"{p}/".startswith(f"{name}/") for p in paths)]
+
+
 def read_errors(
     log: bytes, locate: Callable[[str, int, int], Site | None], fallback: Site | None
 ) -> list[Diagnostic]:
@@ -136,7 +143,7 @@ def read_errors(
         if places and sites[0] is None and "node_modules/" in places[0][0]:
             message += f", in {places[0][0].rpartition('node_modules/')[2]}"
         is_unresolved = message.startswith("Could not resolve")
-        advice = "add that package to package.json, or to the app's `externals`"
+        advice = "declare that package in package.json and import it, or add it to `externals`"
         notes = tuple(Note("this is related", site) for site in sites[1:] if site)
         site = (sites[0] if sites else None) or fallback
         errors.append(Diagnostic(message, site, advice if is_unresolved else "", notes))

@@ -13,7 +13,7 @@ from notation_core.compiler.origins import Key, Origins
 from notation_core.compiler.outline import Outline, Part, Role, outline_module
 from notation_core.compiler.program import Program
 from notation_core.compiler.scopes import Binding
-from notation_core.compiler.source import BOUNDARIES, Source
+from notation_core.compiler.source import Source
 from notation_core.compiler.uses import find_uses
 from notation_core.diagnostics import Diagnostic
 
@@ -99,7 +99,7 @@ class Link:
             for part in filter(marks.live.__contains__, outline.parts):
                 yield from (use.problem for use in part.uses if use.problem)
             for request, target in outline.source.edges.items():
-                is_unmarked = request.attribute not in BOUNDARIES and is_infra(self.program, target)
+                is_unmarked = not request.attribute and is_infra(self.program, target)
                 if is_unmarked and _is_needed(outline.source, request, marks):
                     yield missing_attribute(self.program, outline.source, request)
 

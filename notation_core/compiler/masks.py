@@ -13,6 +13,7 @@ import tree_sitter
 from notation_core.compiler.syntax import parse_raw
 
 _OPERATORS_AFTER_A_NAME = (b"as", b"in", b"instanceof", b"of", b"satisfies")
+_AFTER_A_MEMBER_NAME = (b"(", b"=", b";", b"}", b":", b"?", b"<", b"!")
 
 
 @dataclass
@@ -74,7 +75,9 @@ def _mask(tokens: list[tree_sitter.Node], shown: bytearray, attributes: dict[int
                 kinds = dict(zip(inside[0::4], inside[2::4]))
                 attributes[token.start_byte] = kinds.get(b"type", b"").decode()
                 replace(at + 1, last)
-        elif word == b"defer" and before == b"import" and after == b"*":
+        elif (word == b"defer" and before == b"import" and after == b"*") or (
+            word == b"accessor" and before == b"static" and after not in _AFTER_A_MEMBER_NAME
+        ):
             replace(at, at)
         elif word == b"using":
             declares = (

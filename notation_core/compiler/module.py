@@ -19,6 +19,7 @@ from notation_core.diagnostics import Diagnostic, Site
 MAX_BYTES = 4 << 20
 TYPESCRIPT = (".ts", ".mts", ".cts", ".tsx")
 JAVASCRIPT = (".js", ".mjs", ".cjs", ".jsx")
+IMPORTABLE = (*TYPESCRIPT, *JAVASCRIPT, ".json")
 
 
 class NeedsEsbuild(Exception):
@@ -89,10 +90,8 @@ class Module:
 def analyse(path: str, content: bytes) -> Module:
     """Raises NeedsEsbuild. Then call `analyse_erased` or `unreadable` with esbuild's verdict."""
     extension = posixpath.splitext(path)[1]
-    if extension not in (*TYPESCRIPT, *JAVASCRIPT, ".json"):
-        message = "only TypeScript, JavaScript and JSON files can be imported"
-        advice = "list this file in the app's `assets`, and read it with node:fs"
-        return unreadable(path, Diagnostic(message, Site(path), advice))
+    if extension not in IMPORTABLE:
+        return _empty(path, ".json", b"")  # Whatever imports it is told why it cannot.
     try:
         text = content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n").encode()
     except UnicodeDecodeError as error:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from importlib import resources
 
 from notation_core.compiler.module import analyse
 
-NAME_SAFE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*")
 PREFIX = "@notation/aws/"
 LAMBDA = (f"{PREFIX}lambda", "lambda")
 # Generated for each app from its Python extension.

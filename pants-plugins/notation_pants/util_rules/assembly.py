@@ -11,7 +11,6 @@ from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.app import CompiledApp
 from notation_core.compiler.uses import Read
 from notation_core.diagnostics import Diagnostic, Site, has_errors
 from notation_pants.compat import (
@@ -114,7 +113,7 @@ async def build_app(app: App) -> BuiltApp:
     evaluation = await evaluate(app, **implicitly())
     found = list(evaluation.diagnostics)
     if evaluation.record is None:
-        return BuiltApp(_at_users_lines(compiled, found))
+        return BuiltApp((*compiled.diagnostics, *map(compiled.at_users_lines, found)))
     bundles = dict((await bundle_functions(app, **implicitly())).by_id)
     assembled = await assemble(app, **implicitly())
     found += _assembler_diagnostics(assembled.result, bundles)
@@ -125,7 +124,7 @@ async def build_app(app: App) -> BuiltApp:
     packaged = await concurrently(package_prebuilt(each, **implicitly()) for each in prebuilt)
     bundles.update(zip((each.id for each in prebuilt), packaged))
     found += [diagnostic for each in bundles.values() for diagnostic in each.diagnostics]
-    diagnostics = _at_users_lines(compiled, found)
+    diagnostics = (*compiled.diagnostics, *map(compiled.at_users_lines, found))
     if has_errors(diagnostics):
         return BuiltApp(diagnostics)
 
@@ -171,16 +170,6 @@ def _assembler_diagnostics(
             yield from (replace(diagnostic, site=site) for site in bundles[name].reads[index][1])
         else:
             yield diagnostic
-
-
-def _at_users_lines(compiled: CompiledApp, found: list[Diagnostic]) -> tuple[Diagnostic, ...]:
-    printed = compiled.copies.printed if compiled.copies else {}
-
-    def move(site: Site) -> Site:
-        copy = printed.get(site.path)
-        return copy.site(site.line - 1, site.column - 1) if copy else site
-
-    return (*compiled.diagnostics, *(each.relocated(move) for each in found))
 
 
 def rules() -> Iterable[Rule]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import base64
-import json
 import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,7 +12,7 @@ from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.archive import SOURCE_MAP_LOADER, Code, describe_zip, make_zip
+from notation_core.compiler.archive import Code, describe_zip, make_zip, source_mapped
 from notation_core.compiler.bundle import BundleInputs, bundle_inputs
 from notation_core.compiler.esbuild import (
     METAFILE,
@@ -22,9 +20,11 @@ from notation_core.compiler.esbuild import (
     SDK_FOLDER,
     bundle_arguments,
     bundled_files,
+    needed_at_start,
     printed_locator,
     read_errors,
 )
+from notation_core.compiler.program import is_external
 from notation_core.compiler.uses import Read
 from notation_core.diagnostics import AppError, Diagnostic, Site
 from notation_pants.compat import (
@@ -81,12 +81,15 @@ async def _native_files(
         )
         for name in staged.foreign
     ]
+    mounts = staged.immutable_input_digests
+    # The bundle is at the zip's root, and can find only one version of each from there.
+    for folder in sorted(path for path in mounts if not path.startswith("node_modules")):
+        message = f"{request.id} uses two versions of a native package, among {', '.join(names)}"
+        remedy = f"in {folder.partition('node_modules')[0]}package.json, use the others' version"
+        refusals.append(Diagnostic(message, inputs.package_sites.get(names[0]), remedy))
     if staged.diagnostics or refusals:
         raise AppError(*staged.diagnostics, *refusals)
-    # The bundle is at the zip's root, so the packages of a workspace must be found from there.
-    mounts = staged.immutable_input_digests
-    hoisted = {path[path.index("node_modules") :]: digest for path, digest in mounts.items()}
-    return list(await read_unretained(await merge_folders(hoisted)))
+    return list(await read_unretained(await merge_folders(mounts)))
 
 
 async def _assets(globs: Globs) -> list[FileContent]:
@@ -94,23 +97,6 @@ async def _assets(globs: Globs) -> list[FileContent]:
         return []
     files = await read_unretained(await path_globs_to_digest(globs.path_globs()))
     return [replace(f, path=posixpath.relpath(f.path, globs.folder or ".")) for f in files]
-
-
-def _with_source_maps(inputs: BundleInputs) -> dict[str, bytes]:
-    files = dict(inputs.files)
-    for name, printed in inputs.printed.items():
-        if not name.endswith(".json"):
-            source = posixpath.relpath(printed.module.path, posixpath.dirname(name) or ".")
-            encoded = base64.b64encode(printed.source_map(source).encode())
-            files[name] += b"//# sourceMappingURL=data:application/json;base64," + encoded
-    return files
-
-
-def _at_zip_root(source_map: bytes) -> bytes:
-    """esbuild names sources from its output folder, which is not part of the zip."""
-    parsed = json.loads(source_map)
-    parsed["sources"] = [name.removeprefix("../") for name in parsed["sources"]]
-    return json.dumps(parsed).encode()
 
 
 async def _store(function_id: str, files: list[FileContent]) -> tuple[Digest, Digest, Code]:
@@ -140,7 +126,12 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
         sources.handlers, sources.modules, configuration.lock_root, options.externals
     )
     wanted = PackagesRequest(
-        app.folder, tuple(sorted(inputs.packages)), "", app.install_scripts, _DEFAULT_ARCHITECTURE
+        app.folder,
+        tuple(sorted(inputs.packages)),
+        "",
+        app.install_scripts,
+        _DEFAULT_ARCHITECTURE,
+        options.externals,
     )
     packages = await stage_packages(wanted, **implicitly()) if inputs.packages else StagedPackages()
     if packages.diagnostics:
@@ -150,7 +141,11 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
         shipped += await _native_files(request, inputs, wanted, packages.native)
         options = options._replace(externals=(*options.externals, *packages.native))
 
-    files = _with_source_maps(inputs) if options.source_map else inputs.files
+    # A package such as knex names drivers that it loads only if they are used.
+    absent = [name for name in packages.absent if not is_external(name, options.externals)]
+    options = options._replace(externals=(*options.externals, *absent))
+
+    files = inputs.with_source_maps() if options.source_map else inputs.files
     process = Process(
         [esbuild.path, *bundle_arguments(configuration.options, options)],
         description=f"Bundle {app.address}#{request.id}",
@@ -173,14 +168,17 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
 
     written = await read_unretained(result.output_digest)
     outputs = {posixpath.basename(file.path): file.content for file in written}
+    for name in needed_at_start(outputs[METAFILE], absent):
+        message = f"a package of {request.id} imports {name}, which is not installed"
+        site = next(iter(inputs.package_sites.values()))
+        raise AppError(Diagnostic(message, site, "add it to package.json, or to `externals`"))
     left, strays = bundled_files(outputs.pop(METAFILE))
     if strays:
         name = strays[0].rpartition("node_modules/")[2]
         message = f"{request.id} needs {name}, which is not in the lockfile"
         raise AppError(Diagnostic(message, help="add its package to package.json or `externals`"))
     if options.source_map:
-        outputs["index.mjs"] = SOURCE_MAP_LOADER
-        outputs["bundle.mjs.map"] = _at_zip_root(outputs["bundle.mjs.map"])
+        outputs = source_mapped(outputs)
     loose, zipped, code = await _store(
         request.id, [*(FileContent(*f) for f in outputs.items()), *shipped]
     )

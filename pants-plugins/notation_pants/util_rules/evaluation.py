@@ -23,11 +23,10 @@ from notation_core.compiler.esbuild import (
     OUTPUT_FOLDER,
     SDK_FOLDER,
     evaluation_arguments,
-    read_errors,
 )
-from notation_core.compiler.positions import Lines
+from notation_core.compiler.evaluated import compile_errors, manifest
 from notation_core.compiler.provider import CUSTOM, sdk_file
-from notation_core.diagnostics import Diagnostic, Site
+from notation_core.diagnostics import Diagnostic
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
@@ -147,14 +146,9 @@ async def _run(
         local_variables(LocalVariablesRequest(app.env), **implicitly()),
     )
     root = posixpath.relpath("/", f"/{app.folder}")
-    manifest = {
-        "root": root,
-        "infra": [{"path": path, "key": key} for path, key in inputs.infra],
-        "runtime": [{"path": path, "exports": names} for path, names in inputs.runtime],
-        "sources": [name for name, _ in inputs.files if not name.endswith(".stand-in.ts")],
-        "env": sorted(variables),
-    }
-    file = FileContent(posixpath.join(app.folder, _MANIFEST), json.dumps(manifest).encode())
+    file = FileContent(
+        posixpath.join(app.folder, _MANIFEST), manifest(inputs, app.folder, variables)
+    )
     modules, listed = await concurrently(
         remove_prefix(RemovePrefix(compiled, OUTPUT_FOLDER)), store_unretained([file])
     )
@@ -194,7 +188,7 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
 
     compiled = await _compile(app, inputs, packages, custom)
     if compiled.exit_code != 0:
-        return Evaluation(diagnostics=_compile_errors(inputs, compiled.stderr))
+        return Evaluation(diagnostics=compile_errors(inputs, compiled.stderr))
     result = await _run(app, inputs, compiled.output_digest, packages, notation.evaluation_timeout)
     printed = _SANDBOX.sub("", (result.stdout + result.stderr).decode(errors="replace")).strip()
     written = await read_unretained(result.output_digest)
@@ -204,18 +198,6 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
         logger.info(f"The infra of {app.address} printed:\n{printed}")
     record = json.loads(written[0].content)
     return Evaluation(record, tuple(map(Diagnostic.from_json, record["problems"])))
-
-
-def _compile_errors(inputs: EvaluationInputs, log: bytes) -> tuple[Diagnostic, ...]:
-    files = {name: Lines(text) for name, text in inputs.files}
-
-    def locate(file: str, line: int, column: int) -> Site | None:
-        if file not in files:
-            return None
-        position = files[file].position(files[file].offset(line, column, counts_bytes=True))
-        return Site(file, position[0] + 1, position[1] + 1)
-
-    return tuple(read_errors(log, locate, None))
 
 
 def _ended_early(app: App, printed: str, timeout: int) -> Diagnostic:

@@ -9,7 +9,7 @@ from typing import Optional
 from pants.engine.rules import Rule
 
 from notation_core.compiler.bundle import Handler, RuntimeModule, modules_for
-from notation_core.compiler.provider import NAME_SAFE
+from notation_core.compiler.evaluated import Function, declared_functions
 from notation_core.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule
 from notation_pants.util_rules.app import App
@@ -18,15 +18,7 @@ from notation_pants.util_rules.modules import compile_program
 
 
 @dataclass(frozen=True)
-class Function:
-    id: str
-    handlers: tuple[Handler, ...]
-
-
-@dataclass(frozen=True)
 class Functions:
-    """Those that runtime modules declare. Infra's own `lambda()` calls have their code already."""
-
     all: tuple[Function, ...] = ()
     # Whether evaluation met no mistake.
     are_sound: bool = False
@@ -37,17 +29,7 @@ async def find_functions(app: App) -> Functions:
     evaluation = await evaluate(app, **implicitly())
     if evaluation.record is None:
         return Functions()
-    handlers: dict[str, set[Handler]] = {
-        each["id"]: set()
-        for each in evaluation.record["constructs"]
-        if each["type"] == "aws/lambda" and each["phase"] == "runtime"
-        if NAME_SAFE.fullmatch(each["id"])
-    }
-    for each in evaluation.record["handlers"]:
-        if each["function"] in handlers:
-            handlers[each["function"]].add(Handler(each["name"], each["kind"], each["module"]))
-    found = (Function(name, tuple(sorted(own))) for name, own in sorted(handlers.items()))
-    return Functions(tuple(found), not has_errors(evaluation.diagnostics))
+    return Functions(declared_functions(evaluation.record), not has_errors(evaluation.diagnostics))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,191 @@
+"""Builds an app with the compiler, esbuild and Node, as the rules do, but with no Pants."""
+
+import json
+import os
+import subprocess
+import textwrap
+from functools import cached_property
+from pathlib import Path
+
+import notation_core
+from notation_core.compiler import esbuild
+from notation_core.compiler.app import compile_app
+from notation_core.compiler.bundle import bundle_inputs, modules_for
+from notation_core.compiler.disk import load_program
+from notation_core.compiler.evaluated import compile_errors, declared_functions, manifest
+from notation_core.compiler.files import DiskFiles
+from notation_core.compiler.program import Layout
+from notation_core.compiler.provider import sdk_file
+from notation_core.compiler.source import emit_options
+from notation_core.compiler.under_test import loader_modules
+from notation_core.diagnostics import Diagnostic, has_errors, render
+from notation_core.resolution import LocalFile, Resolver, Sdk
+
+CORE = Path(notation_core.__file__).parent
+ESBUILD = str(next((CORE / "tools/node_modules/@esbuild").glob("*/bin/esbuild")))
+
+IMPORTS = (
+    'import { lambda } from "@notation/aws/lambda" with { type: "infra" }; '
+    'import { orders, audit, large, tier } from "../infra/base" with { type: "infra" };\n'
+)
+DEFAULTS = {
+    "infra/base.ts": """
+        import { queue } from "@notation/aws/sqs";
+        export const orders = queue({ id: "orders" });
+        export const audit = queue({ id: "audit" });
+        export const large: boolean = true;
+        export const tier: string = "gold";
+        """,
+    "infra/main.ts": 'import "../runtime/a" with { type: "runtime" };',
+}
+OUTPUTS = {
+    f"infra/base#{queue}.{name}": f"{queue}.{name}"
+    for queue in ("orders", "audit")
+    for name in ("url", "arn", "id")
+}
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        data = text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode()
+        (root / name).write_bytes(data)
+
+
+def runtime(text):
+    """A runtime module, whose first line imports `lambda` and all of infra/base.ts."""
+    return IMPORTS + textwrap.dedent(text).lstrip("\n")
+
+
+def node(*arguments, cwd, **variables):
+    environment = {**os.environ, **variables}
+    done = subprocess.run(["node", *arguments], cwd=cwd, env=environment, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
+
+
+class App:
+    def __init__(self, root, files):
+        self.root, self.source = root, root / "source"
+        write(self.source, {**DEFAULTS, **files})
+        self.options = emit_options(Resolver(DiskFiles(self.source), ""))
+
+    def _matching(self, *globs):
+        found = (path for glob in globs for path in self.source.glob(glob) if path.is_file())
+        return [path.relative_to(self.source).as_posix() for path in found]
+
+    def _sandbox(self, name, files):
+        write(self.root / name, {"package.json": b"{}", **files})
+        (self.root / name / esbuild.SDK_FOLDER).symlink_to(CORE / "sdk")
+        return self.root / name
+
+    @cached_property
+    def program(self):
+        tests = self._matching("**/*.test.ts")
+        runtime = self._matching("runtime/**/*", "**/*.fn.ts")
+        layout = Layout.of("", self._matching("infra/**/*"), runtime, tests)
+        return load_program(self.source, layout, ESBUILD, tests)
+
+    @cached_property
+    def compiled(self):
+        return compile_app(self.program)
+
+    @cached_property
+    def record(self):
+        inputs = self.compiled.copies.inputs
+        folder = self._sandbox("evaluation", dict(inputs.files))
+        arguments = esbuild.evaluation_arguments(inputs.entries, self.options, ())
+        done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
+        if done.returncode:
+            problems = [each.to_json() for each in compile_errors(inputs, done.stderr)]
+            return {"problems": problems, "constructs": [], "handlers": []}
+        folder /= esbuild.OUTPUT_FOLDER
+        (folder / "manifest.json").write_bytes(manifest(inputs, "", ()))
+        self.printed_at_plan = node(esbuild.HARNESS, "manifest.json", "record.json", cwd=folder)
+        return json.loads((folder / "record.json").read_bytes())
+
+    @cached_property
+    def diagnostics(self):
+        problems = self.record["problems"] if self.compiled.copies else []
+        located = (self.compiled.at_users_lines(Diagnostic.from_json(each)) for each in problems)
+        return [*self.compiled.diagnostics, *located]
+
+    @property
+    def messages(self):
+        return render(self.diagnostics, {})
+
+    @cached_property
+    def settings(self):
+        assert not has_errors(self.diagnostics), self.messages
+        constructs = self.record["constructs"]
+        return {each["id"]: each["settings"] for each in constructs if each["type"] == "aws/lambda"}
+
+    @cached_property
+    def functions(self):
+        assert not has_errors(self.diagnostics), self.messages
+        return {each.id: Function(self, each) for each in declared_functions(self.record)}
+
+    def under_test(self, entry, script):
+        """Runs `script` with `setOutputs` and the namespace `module`, as the loader serves it."""
+
+        def rename(importer, target):
+            if isinstance(target, LocalFile):
+                return str(self.root / "test" / target.path)
+            is_sdk = isinstance(target, Sdk)
+            return str(CORE / "sdk" / sdk_file(target.specifier)) if is_sdk else target.specifier
+
+        modules = loader_modules(self.program, [entry], rename)
+        main = f"""
+            import {{ setOutputs }} from {json.dumps(str(CORE / "sdk/aws/testing.ts"))};
+            setOutputs({json.dumps(OUTPUTS)});
+            const module = await import("./{entry}");
+            {script}
+            """
+        files = {path: each.printed.text for path, each in modules.items()}
+        write(self.root / "test", {**files, "main.ts": main})
+        arguments = ["main.ts", "--bundle", "--format=esm", "--platform=node", "--outfile=main.mjs"]
+        subprocess.run(
+            [ESBUILD, *arguments, "--log-level=error"], cwd=self.root / "test", check=True
+        )
+        return node("main.mjs", cwd=self.root / "test")
+
+
+class Function:
+    def __init__(self, app, function):
+        self.app, self.id = app, function.id
+        self.handlers = [each.name for each in function.handlers]
+        modules = modules_for(function.handlers, app.compiled.runtime)
+        self.inputs = bundle_inputs(function.handlers, modules, "")
+
+    @cached_property
+    def folder(self):
+        folder = self.app._sandbox(f"bundle-{self.id}", self.inputs.files)
+        arguments = esbuild.bundle_arguments(self.app.options, esbuild.BundleOptions())
+        done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return folder
+
+    @property
+    def text(self):
+        return (self.folder / esbuild.OUTPUT_FOLDER / "index.mjs").read_text()
+
+    @property
+    def reads(self):
+        left, _ = esbuild.bundled_files((self.folder / esbuild.METAFILE).read_bytes())
+        reads = (read for read, file in self.inputs.reads.items() if file in left)
+        return sorted(".".join((read.key.partition("#")[2], *read.path)) for read in reads)
+
+    def call(self, handler="run"):
+        """The handler's result. What it printed is then in `printed`."""
+        match = {"routeKey": "GET /", "apiId": "api"}
+        delivered = {"dispatch": {"r": {"export": handler, "match": match}}, "outputs": OUTPUTS}
+        script = f"""
+            const {{ handler }} = await import("./index.mjs");
+            console.log(JSON.stringify(await handler({json.dumps(match)}, {{}}) ?? null));
+            """
+        folder = self.folder / esbuild.OUTPUT_FOLDER
+        variables = {"NOTATION_RUNTIME": json.dumps(delivered)}
+        *self.printed, result = node(
+            "--input-type=module", "-e", script, cwd=folder, **variables
+        ).splitlines()
+        return json.loads(result)
