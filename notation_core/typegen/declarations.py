@@ -26,7 +26,7 @@ _HEADER = """\
 
 @dataclass(frozen=True, order=True)
 class Crossing:
-    """One import with `{ type: kind }`. `target` is a file's path or an SDK module's name."""
+    """One import with `{ type: kind }`. `target` is a path, an SDK module, or "" if none exists."""
 
     kind: str
     specifier: str
@@ -54,7 +54,7 @@ def declare_views(app_dir: str, crossings: Iterable[Crossing]) -> Declarations:
     blocks = []
     diagnostics = []
     for (kind, specifier), by_target in by_pattern.items():
-        first, *others = by_target.values()
+        first, *others = [each for each in by_target.values() if each.target] or [by_target[""]]
         if "*" in specifier:
             diagnostics.append(_star_in_specifier(first))
             blocks.append(_block(kind, specifier.partition("*")[0], "any"))
@@ -90,6 +90,8 @@ def _block(kind: str, prefix: str, view: str) -> str:
 
 
 def _view(app_dir: str, crossing: Crossing) -> str:
+    if not crossing.target:
+        return "any"
     # The file's own extension resolves under every moduleResolution, in a declaration file.
     module = crossing.target if crossing.is_sdk else relative(app_dir, crossing.target)
     view = _VIEWS[crossing.kind]

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from notation_core.resolution.tree import join
 from notation_core.typegen.declarations import Declarations
-from notation_core.typegen.program import Program
 from notation_core.typegen.support import sdk_types
+from notation_core.typegen.tsc_inputs import TscInputs
 from notation_core.typegen.tsc_output import DERIVED_TSCONFIG
 from notation_core.typegen.tsconfig import default_tsconfig, derived_tsconfig
 
@@ -24,17 +24,17 @@ class Project:
     copied: tuple[str, ...]
 
 
-def project_for(program: Program, declarations: Declarations, sdk: Mapping[str, bytes]) -> Project:
+def project_for(inputs: TscInputs, declarations: Declarations, sdk: Mapping[str, bytes]) -> Project:
     """May raise `NotLoaded` or `AppError`."""
-    program.explore()
+    inputs.explore()
     generated = {**sdk_types(sdk), declarations.path: declarations.text.encode()}
-    tsconfig = program.resolver.tsconfig()
-    options = program.resolver.compiler_options()
+    tsconfig = inputs.resolver.tsconfig()
+    options = inputs.resolver.compiler_options()
     if tsconfig is None:
         tsconfig = join(posixpath.dirname(declarations.path), "tsconfig.json")
         generated[tsconfig] = default_tsconfig()
         options = {"allowJs": True}
     derived = join(posixpath.dirname(tsconfig), DERIVED_TSCONFIG)
-    roots = {*program.roots, declarations.path}
-    generated[derived] = derived_tsconfig(tsconfig, options, roots, program.aliases)
-    return Project(tsconfig, derived, generated, tuple(sorted(program.paths - set(generated))))
+    roots = {*inputs.roots, declarations.path}
+    generated[derived] = derived_tsconfig(tsconfig, options, roots, inputs.aliases)
+    return Project(tsconfig, derived, generated, tuple(sorted(inputs.paths - set(generated))))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from notation_core.typegen.declarations import TYPES_FOLDER
+from notation_core.diagnostics import AppError
+from notation_core.typegen.declarations import TYPES_FOLDER, Declarations
+from notation_core.typegen.tsconfig import default_tsconfig
 
 LOADER_FOLDER = ".notation/loader"
 # TypeScript looks for Node's types in the project first, and beside index.d.ts only after that.
@@ -37,6 +39,24 @@ def loader_hooks(sdk: Mapping[str, bytes]) -> dict[str, bytes]:
     return _in_folder(LOADER_FOLDER, hooks)
 
 
+def app_files(declarations: Declarations, tsconfig: str | None) -> dict[str, bytes]:
+    """What is written in an app's folder. Raises `AppError` rather than give wrong types."""
+    if declarations.diagnostics:
+        raise AppError(*declarations.diagnostics)
+    files = {declarations.path: declarations.text.encode()}
+    if tsconfig is None:
+        # An editor reads notation-env.d.ts only as part of a project.
+        folder = posixpath.dirname(declarations.path)
+        files[posixpath.join(folder, "tsconfig.json")] = default_tsconfig()
+    return files
+
+
+def write_files(root: Path, files: Mapping[str, bytes]) -> None:
+    for path, content in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(content)
+
+
 def out_of_date(root: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Those of `files` that differ from the disk by more than a checkout's line endings."""
 
@@ -44,6 +64,12 @@ def out_of_date(root: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
         return path.is_file() and path.read_bytes().splitlines() == content.splitlines()
 
     return {path: text for path, text in files.items() if not is_current(root / path, text)}
+
+
+def summary_of(written: Iterable[str]) -> list[str]:
+    """The paths to tell the user of, with each of the repository's shared folders as one."""
+    folders = (f"{TYPES_FOLDER}/", f"{LOADER_FOLDER}/")
+    return sorted({next(filter(path.startswith, folders), path) for path in written})
 
 
 def _in_folder(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:

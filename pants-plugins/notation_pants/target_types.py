@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import Optional
+
+from pants.core.goals.test import TestExtraEnvVarsField, TestTimeoutField
 from pants.engine.addresses import Address
 from pants.engine.fs import GlobMatchErrorBehavior
 from pants.engine.target import (
@@ -37,7 +41,9 @@ def _require_inside(alias: str, paths: tuple[str, ...], address: Address) -> Non
 
 class _GlobsField(StringSequenceField):
     @classmethod
-    def compute_value(cls, raw_value, address):  # type: ignore[no-untyped-def]
+    def compute_value(
+        cls, raw_value: Optional[Iterable[str]], address: Address
+    ) -> Optional[tuple[str, ...]]:
         value = super().compute_value(raw_value, address)
         _require_inside(cls.alias, value or (), address)
         return value
@@ -198,6 +204,14 @@ class TestSourceField(MemberSourceField):
     pass
 
 
+class NotationTestTimeoutField(TestTimeoutField):
+    pass
+
+
+class NotationTestEnvField(TestExtraEnvVarsField):
+    pass
+
+
 class FunctionIdField(StringField):
     alias = "id"
     required = True
@@ -240,7 +254,7 @@ class NotationSharedFile(Target):
 
 class NotationTest(Target):
     alias = "notation_test"
-    core_fields = (*_MEMBER_FIELDS, TestSourceField)
+    core_fields = (*_MEMBER_FIELDS, TestSourceField, NotationTestTimeoutField, NotationTestEnvField)
     help = "A test file, which runs under the loader hook. `notation_app` generates these."
 
 

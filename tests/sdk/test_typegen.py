@@ -10,9 +10,9 @@ from notation_core.compiler.files import DiskFiles
 from notation_core.diagnostics import Site
 from notation_core.resolution import LocalFile, Package, Resolver
 from notation_core.typegen.declarations import Crossing, declare_views
-from notation_core.typegen.program import Program
 from notation_core.typegen.project import project_for
 from notation_core.typegen.support import NODE_TYPES_FOLDER, out_of_date
+from notation_core.typegen.tsc_inputs import TscInputs
 from notation_core.typegen.tsc_output import CHECK_ROOT, parse_tsc_output
 from notation_core.typegen.tsconfig import declaration_globs
 from sdk.toolchain import SDK, TOOLS, TSC, run, write
@@ -88,7 +88,7 @@ def check(tmp_path, files, undeclared=()):
                 target = found.path if is_local else specifier
                 crossings.append(Crossing(kind, specifier, target, Site(path), not is_local))
     roots = [path for path in files if re.match(r"app/(infra|runtime)/", path)]
-    program = Program(DiskFiles(repo), "app", roots)
+    program = TscInputs(DiskFiles(repo), "app", roots)
     project = project_for(program, declare_views("app", crossings), SDK_FILES)
     write(sandbox, {**project.generated, **{p: (repo / p).read_bytes() for p in project.copied}})
     for package in ("@types", "undici-types"):
@@ -252,7 +252,7 @@ def test_a_program_needs_the_packages_that_hold_its_types(tmp_path):
             "a.ts": 'import ms from "ms"; import type { Context } from "aws-lambda";',
         },
     )
-    program = Program(DiskFiles(tmp_path), "", ["a.ts"])
+    program = TscInputs(DiskFiles(tmp_path), "", ["a.ts"])
     program.explore()
     assert Package("ms", "ms", "") in program.packages
     assert {package.name for package in program.packages} == set(names) - {"unused"}

@@ -12,7 +12,7 @@ from notation_core.resolution import LocalFile, Package, Resolver, TypesOnly
 from notation_core.resolution.config import decode, strings
 from notation_core.resolution.manifest import manifests_above
 from notation_core.resolution.specifiers import is_relative
-from notation_core.resolution.tree import Tree, join
+from notation_core.resolution.tree import Tree, is_installed, join
 
 # tsc also follows imports in types, in JSDoc and in files that do not parse, all of which the
 # compiler's analysis leaves out. Finding too much here only puts a spare file in the sandbox.
@@ -25,7 +25,7 @@ _SPECIFIER = re.compile(
 _REFERENCE_PATH = re.compile(r"""<reference\s+path\s*=\s*["']([^"'\n]+)["']""")
 
 
-class Program:
+class TscInputs:
     """`explore` may raise `NotLoaded`, and goes on from where it stopped when called again."""
 
     def __init__(self, files: Files, app_dir: str, roots: Iterable[str]) -> None:
@@ -41,7 +41,8 @@ class Program:
     @property
     def paths(self) -> set[str]:
         """The sources, and the configuration that tsc reads with them."""
-        return self.sources | self._tree.consulted | self.resolver.consulted
+        read = self.sources | self._tree.consulted | self.resolver.consulted
+        return {path for path in read if not is_installed(path)}
 
     @property
     def aliases(self) -> dict[str, str]:

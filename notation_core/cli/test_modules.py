@@ -1,0 +1,56 @@
+"""`notation test-modules`: what the loader hook asks for when a test runs outside Pants."""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from notation_core.cli.local_app import LocalApp, sdk_files
+from notation_core.compiler.esbuild import OUTPUT_FOLDER
+from notation_core.compiler.program import is_code
+from notation_core.diagnostics import AppError
+from notation_core.loader.table import FORMAT, Compilation
+from notation_core.typegen.support import write_files
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--with-all-tests", action="store_true")
+
+
+def run(args: argparse.Namespace) -> int:
+    file = args.file.resolve()
+    app = LocalApp.around(file.parent)
+    if app is None or not (file.is_file() and is_code(file.name)):
+        print(f'{{"format": {FORMAT}, "root": "/", "modules": {{}}}}')
+        return 0
+    try:
+        table = _table(app, file.relative_to(app.root).as_posix(), args.with_all_tests)
+    except AppError as error:
+        print(app.rendered(error.diagnostics), file=sys.stderr)
+        return 1
+    print(table.decode())
+    return 0
+
+
+def _table(app: LocalApp, entry: str, with_all_tests: bool) -> bytes:
+    layout = app.layout()
+    tests = sorted({entry, *(layout.tests if with_all_tests else ())})
+    # Whatever is run directly, such as a script or a set-up file, has a test's rights.
+    layout = replace(layout, tests=tuple(sorted({*layout.tests, entry})))
+    compilation = Compilation(app.load(layout, tests), tests)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_files(folder, compilation.inputs(sdk_files()))
+        command = [app.esbuild(), *compilation.arguments(app.emit_options())]
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode != 0:
+            raise AppError(*compilation.errors(done.stderr))
+        made = folder / OUTPUT_FOLDER
+        files = (path for path in made.rglob("*") if path.is_file())
+        outputs = {path.relative_to(made).as_posix(): path.read_bytes() for path in files}
+    return compilation.table(outputs, str(app.root))

@@ -1,0 +1,78 @@
+"""`notation types`: writes notation-env.d.ts and the SDK's types, with no Pants."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from notation_core.cli.local_app import LocalApp, sdk_files
+from notation_core.compiler.files import DiskFiles
+from notation_core.diagnostics import AppError, Diagnostic
+from notation_core.errors import NotationError
+from notation_core.extension import FOLDER
+from notation_core.resolution import Resolver
+from notation_core.typegen.crossings import declarations_for
+from notation_core.typegen.support import (
+    app_files,
+    out_of_date,
+    summary_of,
+    support_files,
+    write_files,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    # `pants run` sets these.
+    app = Path(os.environ.get("NOTATION_BUILD_ROOT", ""), os.environ.get("NOTATION_APP_DIR", ""))
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=app, help="the app's folder, or one inside it"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    app = LocalApp.around(args.folder) if args.folder.is_dir() else None
+    if app is None:
+        raise NotationError(
+            f"no BUILD file in or above {args.folder.resolve()} calls notation_app(). "
+            "Give the app's folder, or run `pants notation-types` if a macro declares the app"
+        )
+    files, problems = support_files(sdk_files()), tuple[Diagnostic, ...]()
+    try:
+        files.update(_app_files(app))
+    except AppError as error:
+        problems = error.diagnostics
+    changed = out_of_date(app.root, files)
+    try:
+        write_files(app.root, changed)
+    except OSError as error:
+        raise NotationError(f"cannot write {error.filename}: {error.strerror}") from None
+    for path in summary_of(changed):
+        print(f"Wrote {path}")
+    if problems:
+        print(app.rendered(problems), file=sys.stderr)
+    elif not changed:
+        print("The types are up to date.")
+    return 1 if problems else 0
+
+
+def _app_files(app: LocalApp) -> dict[str, bytes]:
+    layout = app.layout()
+    program = app.load(layout, layout.tests)
+    custom = [_custom_types(app, module) for names in app.field("extension") for module in names]
+    tsconfig = Resolver(DiskFiles(app.root), app.folder).tsconfig()
+    return app_files(declarations_for(app.folder, [program], custom), tsconfig)
+
+
+def _custom_types(app: LocalApp, module: str) -> str:
+    # Only an app with an extension needs pydantic here.
+    from notation_core.cli.describe_extension import describe
+
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, FOLDER).symlink_to(app.root / app.folder)
+        described = describe(Path(folder), module, app.folder)
+    if "diagnostics" in described:
+        raise AppError(*map(Diagnostic.from_json, described["diagnostics"]))
+    return str(described["declarations"])

@@ -1,0 +1,163 @@
+"""Plans one esbuild call for all that some tests load, and turns its output into the hook's table.
+
+Each ES module stays a module of its own, at its own path. The SDK, JSON and CommonJS are bundled
+into the modules that use them, as they are for evaluation.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import quote, unquote
+
+from notation_core.compiler.esbuild import OUTPUT_FOLDER, SDK_FOLDER, printed_locator, read_errors
+from notation_core.compiler.imports import Imported
+from notation_core.compiler.program import Program, reach
+from notation_core.compiler.provider import sdk_file
+from notation_core.compiler.source import Source
+from notation_core.compiler.under_test import LoaderModule, loader_modules
+from notation_core.diagnostics import Diagnostic
+from notation_core.resolution import LocalFile, Package, Resolution, Sdk, TypesOnly, Unresolved
+from notation_core.resolution.tree import join
+from notation_core.typegen.declarations import relative
+
+FORMAT = 1
+
+# Specifiers that only the hook understands: see sdk/loader/modules.mjs.
+_FILE, _MISSING = "notation:/", "notation:missing:"
+_CHUNKS = ".notation-chunks"
+_REQUIRE = (
+    'import { createRequire as $notationRequire } from "node:module"; '
+    "const require = $notationRequire(import.meta.url);"
+)
+
+
+class Compilation:
+    """Raises `AppError` if the tests, or the modules that they load, have mistakes."""
+
+    def __init__(self, program: Program, tests: Iterable[str]) -> None:
+        self._program = program
+        self._tests = sorted(tests)
+        self._bundled = _bundled_modules(program, self._tests)
+        self._modules = loader_modules(program, self._tests, self._specifier)
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted(self._modules)
+
+    @property
+    def packages(self) -> set[Package]:
+        targets = (target for each in self._modules.values() for target in each.imports.values())
+        return {target for target in targets if isinstance(target, Package)}
+
+    def inputs(self, sdk: Mapping[str, bytes]) -> dict[str, bytes]:
+        return {
+            # Stops esbuild from looking for a package's settings above its folder.
+            "package.json": b"{}",
+            **{f"{SDK_FOLDER}/{path}": content for path, content in sdk.items()},
+            **{_input_name(each.source): _with_map(each) for each in self._modules.values()},
+        }
+
+    def arguments(self, options: str) -> list[str]:
+        entries = (path for path in self.paths if path in self._tests or path not in self._bundled)
+        needs_require = any(b"require" in each.printed.text for each in self._modules.values())
+        return [
+            *(f"./{_input_name(self._modules[path].source)}" for path in entries),
+            *("--bundle", "--splitting", "--format=esm", "--platform=node", "--target=node20"),
+            *("--packages=external", "--external:notation:*", "--loader:.js=jsx"),
+            *(f"--outdir={OUTPUT_FOLDER}", "--outbase=.", f"--chunk-names={_CHUNKS}/[hash]"),
+            f"--public-path={_FILE}{self._program.layout.folder}",
+            *([f"--banner:js={_REQUIRE}"] if needs_require else []),
+            "--define:__dirname=import.meta.dirname",
+            "--define:__filename=import.meta.filename",
+            *("--sourcemap=external", "--sources-content=false", f"--tsconfig-raw={options}"),
+            *("--log-level=error", "--log-limit=0", "--color=false", "--charset=utf8"),
+        ]
+
+    def errors(self, log: bytes) -> list[Diagnostic]:
+        printed = {_input_name(each.source): each.printed for each in self._modules.values()}
+        return read_errors(log, printed_locator(printed), None)
+
+    def table(self, outputs: Mapping[str, bytes], root: str) -> bytes:
+        """`outputs` are by path in the output folder. `root` may start at the table's folder."""
+        bundled = [each for path, each in self._modules.items() if path in self._bundled]
+        modules = {}
+        for name in (name for name in sorted(outputs) if name.endswith(".js")):
+            own = self._modules.get(name.removesuffix(".js"))
+            source_map = json.loads(outputs[f"{name}.map"])
+            source_map["sources"] = [
+                join(OUTPUT_FOLDER, posixpath.dirname(name), unquote(source))
+                for source in source_map["sources"]
+            ]
+            modules[own.source.path if own else join(self._program.layout.folder, name)] = {
+                "code": outputs[name].decode(),
+                "map": source_map,
+                "packages": _package_imports([*bundled, own] if own else bundled),
+            }
+        return json.dumps({"format": FORMAT, "root": root, "modules": modules}).encode()
+
+    def _specifier(self, importer: str, target: Resolution) -> str:
+        folder = posixpath.dirname(importer)
+        if isinstance(target, Sdk):
+            return relative(folder, f"{SDK_FOLDER}/{sdk_file(target.specifier)}")
+        if isinstance(target, LocalFile) and target.path in self._bundled:
+            return relative(folder, _input_name(self._program.sources[target.path]))
+        if isinstance(target, (LocalFile, TypesOnly)):
+            return _FILE + target.path
+        if isinstance(target, Unresolved):
+            # One of the app's `externals`, which a function gets from Lambda and a test does not.
+            return f"{_MISSING}{importer}: {target.message} {target.help}"
+        return target.specifier
+
+
+def _bundled_modules(program: Program, tests: list[str]) -> set[str]:
+    sources = [program.sources[path] for path in reach(tests, program.runtime_imports)]
+    roots = [source.path for source in sources if source.module.is_opaque]
+    for source in sources:
+        roots += [to for request, to in source.plain_edges if request.form == "require"]
+    return set(reach(roots, program.runtime_imports))
+
+
+def _input_name(source: Source) -> str:
+    """esbuild replaces the added extension, so `a.ts` is compiled to `a.ts.js`."""
+    return source.path + source.extension
+
+
+def _with_map(module: LoaderModule) -> bytes:
+    if module.source.extension == ".json":
+        return module.printed.text
+    source_map = module.printed.source_map(quote(posixpath.basename(module.source.path)))
+    comment = b"\n//# sourceMappingURL=data:application/json;base64,"
+    return module.printed.text + comment + base64.b64encode(source_map.encode())
+
+
+def _package_imports(modules: Iterable[LoaderModule]) -> dict[str, Any]:
+    """Where each package is declared, and what is taken from it, in case it is CommonJS."""
+    return {
+        specifier: {
+            "owner": target.owner,
+            "names": sorted(set(_names_taken(module.source, target)) - {"default"}),
+            "isNodeModule": module.source.extension in (".mts", ".mjs"),
+        }
+        for module in modules
+        for specifier, target in module.imports.items()
+        if isinstance(target, Package)
+    }
+
+
+def _names_taken(source: Source, package: Package) -> Iterator[str]:
+    module = source.module
+    for binding, imported in module.interface.imports.items():
+        if source.edges.get(imported.request) == package:
+            members = (name for use in binding.references for name in module.chain(use).names[:1])
+            yield from [imported.name] if imported.name else members
+    for _, value in module.interface.exports.values():
+        if (
+            isinstance(value, Imported)
+            and value.name
+            and source.edges.get(value.request) == package
+        ):
+            yield value.name

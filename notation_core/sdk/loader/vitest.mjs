@@ -1,0 +1,45 @@
+// The loader hook as a Vite plugin, for `plugins` in a Vitest config.
+import { Modules } from "./modules.mjs";
+
+/**
+ * @typedef {{ resolve(specifier: string, importer: string): Promise<any> }} PluginContext
+ * @typedef {{ moduleGraph: { invalidateAll(): void } }} Server
+ */
+
+export default function notation() {
+  // Vite compiles each module once for all tests, so it must suit them all.
+  const modules = new Modules({ flags: ["--with-all-tests"] });
+  /** @type {Server | undefined} */
+  let server;
+  return {
+    name: "notation",
+    enforce: /** @type {const} */ ("pre"),
+
+    /** @param {Server} started */
+    configureServer(started) {
+      server = started;
+    },
+
+    /**
+     * @this {PluginContext}
+     * @param {string} specifier
+     * @param {string} [importer]
+     */
+    resolveId(specifier, importer = "") {
+      const wanted = modules.package(importer, specifier);
+      return wanted ? this.resolve(specifier, wanted.declaredIn) : modules.file(importer, specifier);
+    },
+
+    /** @param {string} id */
+    load(id) {
+      // Other plugins mark their own modules with a null character.
+      const module = id.includes("\0") ? undefined : modules.get(id);
+      return module && { code: module.code, map: JSON.stringify(module.map) };
+    },
+
+    watchChange() {
+      modules.forget();
+      server?.moduleGraph.invalidateAll();
+    },
+  };
+}
