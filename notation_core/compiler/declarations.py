@@ -107,6 +107,12 @@ def _find_callees(
     if static == {Atom.LAMBDA} and all(run.callees == static for run in runs):
         facts[module.path].lambdas.add(call)
     found = {_function_of(each) for each in static}
+    infra = interpreter.origins.program.infra
+    if found and all(each and each[0].path in infra for each in found):
+        # Infra's helper cannot go into a bundle, where it is `lambda` by another name.
+        is_lambda = call in facts[module.path].plain and all(run.result for run in runs)
+        facts[module.path].lambdas.update([call] if is_lambda else [])
+        return
     if any({_function_of(each) for each in run.callees} != found for run in runs):
         return
     helpers = [each for each in found if each and each[1] in facts[each[0].path].helpers]

@@ -79,7 +79,8 @@ def evaluation_arguments(
     entries: Iterable[str], options: str, externals: Iterable[str]
 ) -> list[str]:
     return [
-        *(f"./{entry}" for entry in entries),
+        # esbuild would split a name at its `=`, but expands a `*` to it.
+        *(f"./{entry.replace('=', '*')}" for entry in entries),
         f"./{SDK_FOLDER}/evaluation/harness.ts",
         *_FOR_NODE,
         "--splitting",

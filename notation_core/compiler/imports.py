@@ -79,7 +79,8 @@ class _Reader:
             for call in calls:
                 self._call(call)
         self.found.requests.sort(key=lambda request: request.node.start)
-        if not any(statement.kind == "export_statement" for statement in statements):
+        is_attributed = any(request.attribute for request in self.found.requests)
+        if not is_attributed and all(each.kind != "export_statement" for each in statements):
             globals_used = {self.syntax.of(node) for node in self.names.globals}
             self.found.is_commonjs = bool(globals_used & {"exports", "module"})
         return self.found

@@ -21,7 +21,7 @@ from notation_core.compiler.access import (
 )
 from notation_core.compiler.module import Module
 from notation_core.compiler.origins import Origin, Origins
-from notation_core.compiler.provider import HANDLER_KINDS, LAMBDA
+from notation_core.compiler.provider import HANDLER_KINDS, LAMBDA, RUNTIME_CODE
 from notation_core.compiler.scopes import Binding
 from notation_core.compiler.syntax import CALLS, CLASSES, FUNCTIONS, Node
 from notation_core.compiler.values import NOTHING, Atom, Call, Closure, Frame, Record, Run, Values
@@ -122,7 +122,11 @@ class Interpreter:
     def of_origin(self, origin: Origin) -> Values:
         if origin.is_namespace:
             return frozenset({origin._replace(trail=())})
-        if origin.kind == "sdk" and origin.crosses:
+        if origin.kind == "infra":
+            # Of all that infra exports, only a helper can declare something for a runtime module.
+            inner = self.of_origin(self.origins.of_export(origin.path, origin.name))
+            return frozenset(each for each in inner if isinstance(each, Closure))
+        if origin.kind == "sdk" and origin.path not in RUNTIME_CODE:
             is_lambda = (origin.path, origin.name) == LAMBDA
             return frozenset({Atom.LAMBDA if is_lambda else Atom.OTHER_FACTORY})
         if origin.binding is None:

@@ -147,6 +147,8 @@ class _Finder:
         return use._replace(needs=(*origin.trail, (origin.binding, member)))
 
     def _read(self, use: Use, at: Node, origin: Origin, chain: Chain) -> Use:
+        if chain.call in self.facts.lambdas:
+            return use._replace(rewrite=Rewrite(chain.nodes[-1], RUNTIME_HALF))
         if _is_written(wrapped(chain.nodes[-1])):
             advice = "copy the value to a variable, and change that"
             return use._replace(problem=self._error(at, "runtime code cannot change infra", advice))

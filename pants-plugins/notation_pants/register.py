@@ -8,13 +8,14 @@ from pants.engine.rules import Rule
 from pants.engine.target import Target
 from pants.engine.unions import UnionRule
 
-from notation_pants.goals import package, run
+from notation_pants.goals import check, deploy, dev, package, run, tailor, test, types
 from notation_pants.target_types import TARGET_TYPES
 from notation_pants.util_rules import (
     app,
     assembly,
     bundle,
     cli,
+    declarations,
     evaluation,
     extension,
     functions,
@@ -37,7 +38,11 @@ def rules() -> Iterable[Rule | UnionRule]:
         *app.rules(),
         *assembly.rules(),
         *bundle.rules(),
+        *check.rules(),
         *cli.rules(),
+        *declarations.rules(),
+        *deploy.rules(),
+        *dev.rules(),
         *evaluation.rules(),
         *extension.rules(),
         *functions.rules(),
@@ -48,6 +53,9 @@ def rules() -> Iterable[Rule | UnionRule]:
         *prebuilt.rules(),
         *report.rules(),
         *run.rules(),
+        *tailor.rules(),
         *targets.rules(),
+        *test.rules(),
         *tools.rules(),
+        *types.rules(),
     ]

@@ -236,3 +236,18 @@ def test_a_runtime_module_may_declare_a_resource_for_its_settings(build):
 
     assert "own" in [each["id"] for each in app.record["constructs"]]
     assert app.functions["a"].call() == "ok"
+
+
+def test_a_helper_in_infra_may_call_lambda_for_a_runtime_module(build):
+    helper = """
+        import { lambda } from "@notation/aws/lambda";
+        export function standard(id, more) { return lambda({ id, timeout: 7, ...more }); }
+    """
+    module = f"""
+        import {{ standard }} from "../infra/standard" with {{ type: "infra" }};
+        const {{ handle }} = standard("a", {{ grants: [{GRANT}] }});
+    """
+    app = build(module + RUN, {"infra/standard.ts": helper})
+
+    assert app.settings["a"]["timeout"] == 7
+    assert (app.functions["a"].call(), app.functions["a"].reads) == ("ok", [])

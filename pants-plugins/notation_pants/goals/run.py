@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pants.base.build_root import BuildRoot
-from pants.core.goals.run import RunFieldSet, RunInSandboxBehavior, RunRequest
+from pants.core.goals.run import RunFieldSet, RunInSandboxBehavior, RunRequest, RunSubsystem
 from pants.engine.fs import AddPrefix
+from pants.engine.internals.session import SessionValues
 from pants.engine.rules import Rule
 from pants.engine.unions import UnionRule
+from pants.option.options_bootstrapper import OptionsBootstrapper
 
 from notation_pants.compat import add_prefix, collect_rules, concurrently, implicitly, rule
+from notation_pants.goals.dev import rebuild_command
 from notation_pants.goals.package import checked_build
 from notation_pants.target_types import AssemblyFolderField, PlanAppField
 from notation_pants.util_rules.app import App, AppRequest, app_of, planned_app, read_app
@@ -21,10 +25,13 @@ from notation_pants.util_rules.tools import find_local_node
 _FOLDER = "assembly"
 
 
-async def notation_command(app: App, arguments: list[str], build_root: BuildRoot) -> RunRequest:
+async def notation_command(
+    app: App, arguments: list[str], build_root: BuildRoot, rebuild: list[str] | None = None
+) -> RunRequest:
+    """`rebuild` is the command that `dev`, and only `dev`, keeps its build current with."""
     built, cli, node = await concurrently(
         checked_build(app),
-        build_cli(CliRequest(interactive=True, dev=False), **implicitly()),
+        build_cli(CliRequest(interactive=True, dev=bool(rebuild)), **implicitly()),
         find_local_node(**implicitly()),
     )
     env = {
@@ -35,6 +42,8 @@ async def notation_command(app: App, arguments: list[str], build_root: BuildRoot
         "NOTATION_OUTPUT_PATH": app.output_path,
         "NOTATION_NODE": node.path,
     }
+    if rebuild:
+        env["NOTATION_REBUILD"] = json.dumps(rebuild)
     digest = await add_prefix(AddPrefix(built.deployable, _FOLDER))
     return cli.run_request(arguments, digest=digest, env=env)
 
@@ -46,8 +55,13 @@ class RunAppFieldSet(RunFieldSet):
 
 
 @rule
-async def run_app(field_set: RunAppFieldSet, build_root: BuildRoot) -> RunRequest:
-    return await notation_command(await app_of(field_set.address), [], build_root)
+async def run_app(
+    field_set: RunAppFieldSet, build_root: BuildRoot, run: RunSubsystem, session: SessionValues
+) -> RunRequest:
+    app, rebuild = await app_of(field_set.address), None
+    if tuple(run.args[:1]) == ("dev",):
+        rebuild = rebuild_command(app.address, session[OptionsBootstrapper].args)
+    return await notation_command(app, [], build_root, rebuild)
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,7 @@ async def build_app(app: App) -> BuiltApp:
     ]
     packaged = await concurrently(package_prebuilt(each, **implicitly()) for each in prebuilt)
     bundles.update(zip((each.id for each in prebuilt), packaged))
+    found += _idle_overrides(app, bundles)
     found += [diagnostic for each in bundles.values() for diagnostic in each.diagnostics]
     diagnostics = (*compiled.diagnostics, *map(compiled.at_users_lines, found))
     if has_errors(diagnostics):
@@ -158,6 +159,12 @@ def _text(assembly: dict[str, Any]) -> bytes:
             text = json.dumps(value, sort_keys=True)
         entries.append(f"{json.dumps(key)}: {text}")
     return ("{\n" + ",\n".join(entries) + "\n}\n").encode()
+
+
+def _idle_overrides(app: App, bundles: dict[str, Bundle]) -> Iterator[Diagnostic]:
+    for name in (name for name, _ in app.overridden if name not in bundles):
+        message = f"the `overrides` of {app.address} name {name}, which is not one of its functions"
+        yield Diagnostic(message, help=f"it has {', '.join(bundles) or 'none'}", severity="warning")
 
 
 def _assembler_diagnostics(

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
+from pants.build_graph.address import InvalidAddressError, ResolveError
 from pants.engine.addresses import Addresses
 from pants.engine.fs import EMPTY_DIGEST, AddPrefix, Digest, FileContent, MergeDigests, RemovePrefix
 from pants.engine.process import FallibleProcessResult, Process
@@ -69,12 +70,17 @@ _SANDBOX = re.compile(r"(file://)?/\S*pants-sandbox-[^/\s]*/?")
 @dataclass(frozen=True)
 class DeclaredFiles:
     digest: Digest = EMPTY_DIGEST
+    diagnostics: tuple[Diagnostic, ...] = ()
 
 
 @rule
 async def find_declared_files(app: App) -> DeclaredFiles:
-    addresses = await declared_addresses(app)
-    targets = await resolve_targets(**implicitly({addresses: Addresses}))
+    try:
+        addresses = await declared_addresses(app)
+        targets = await resolve_targets(**implicitly({addresses: Addresses}))
+    except (InvalidAddressError, ResolveError) as error:
+        # Raised, it would break every command that lists this app's targets.
+        return DeclaredFiles(diagnostics=(Diagnostic(str(error)),))
     hydrated = await concurrently(
         hydrate_sources(HydrateSourcesRequest(each.get(SourcesField)), **implicitly())
         for each in targets
@@ -178,7 +184,8 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
         app.folder, inputs.packages, configuration.lock_root, app.install_scripts
     )
     packages = await stage_packages(wanted, **implicitly())
-    problems, custom = packages.diagnostics, "export {};"
+    declared = await find_declared_files(app, **implicitly())
+    problems, custom = (*packages.diagnostics, *declared.diagnostics), "export {};"
     if app.extension:
         request = ExtensionRequest(app.folder, app.extension)
         extension = await package_extension(request, **implicitly())

@@ -101,7 +101,7 @@ async def infer_dependencies(request: InferMemberDependencies) -> InferredDepend
     target = (await resolve_target(wanted, **implicitly())).target
     if target.has_field(types.PlanAppField):
         planned = await planned_app(address, target[types.PlanAppField])
-        return InferredDependencies([planned])
+        return InferredDependencies([planned.create_generated(types.ASSEMBLY_NAME)])
     if not address.is_generated_target:
         return InferredDependencies([])
     app = await app_of(address)
