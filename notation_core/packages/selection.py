@@ -47,6 +47,8 @@ class Selection:
     imports: tuple[Import, ...] = ()
     # For each instance whose scripts may run, a layout with that instance at the top.
     builds: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # Optional dependencies and peers that are not among the instances.
+    absent: tuple[str, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
@@ -111,16 +113,21 @@ def _select(
     )
     reached = sorted({key for each in imports for key in each.reached})
     instances = {key: _instance(project, lock, key, machine) for key in reached}
+    optional = {name for key in reached for name in lock.packages[key].optional}
+    present = {name for key in reached for name in needs(key).dependencies}
+    absent = optional - present - {name for name, _ in imported}
     try:
         builds = {
             key: lay_out({"": {instance.archive.name: key}}, needs)
             for key, instance in instances.items()
             if instance.archive.name in install_scripts
         }
-        return Selection(project.root, instances, lay_out(roots, needs), imports, builds)
+        folders = lay_out(roots, needs)
     except EndlessNesting as error:
         message = f'Several versions of "{error}" depend on each other in a circle.'
         raise AppError(Diagnostic(message, lock_site, project.advice("dedupe"))) from None
+    names = tuple(sorted(filter(is_package_name, absent)))
+    return Selection(project.root, instances, folders, imports, builds, names)
 
 
 def _locked_key(project: Project, lock: Lock, package: Package) -> str:

@@ -52,6 +52,15 @@ def declared_ranges(data: Config) -> dict[str, str]:
     return {name: str(wanted) for section in sections for name, wanted in section.items()}
 
 
+def optional_peers(data: Config) -> list[str]:
+    """Some packages, such as knex, list these only in `peerDependenciesMeta`."""
+    return [
+        name
+        for name, about in table(data.get("peerDependenciesMeta")).items()
+        if table(about).get("optional") and name not in table(data.get("dependencies"))
+    ]
+
+
 def manifest_in(tree: Tree, folder: str) -> Manifest | None:
     path = join(folder, "package.json")
     return _shared_manifest(folder, tree.read(path)) if tree.is_file(path) else None

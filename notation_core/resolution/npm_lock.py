@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from notation_core.diagnostics import AppError, Diagnostic, Site
 from notation_core.resolution.config import Config, parse_json, strings, table
 from notation_core.resolution.lock import Archive, Importer, Link, Lock, Locked
-from notation_core.resolution.manifest import declared_ranges
+from notation_core.resolution.manifest import declared_ranges, optional_peers
 from notation_core.resolution.tree import ancestors, is_installed, is_outside, join
 
 
@@ -24,20 +24,15 @@ def parse_npm_lock(path: str, text: str, remedy: str) -> Lock:
         if is_outside(place) or entry.get("link"):
             continue
         ranges = declared_ranges(entry)
-        found = _visible(entries, place, ranges)
         if not is_installed(place):
-            importers[place] = Importer(ranges, found)
+            importers[place] = Importer(ranges, _visible(entries, place, ranges))
             continue
-        optional_peers = [
-            name
-            for name, about in table(entry.get("peerDependenciesMeta")).items()
-            if table(about).get("optional") and name not in table(entry.get("dependencies"))
-        ]
+        optional = optional_peers(entry)
         packages[place] = Locked(
             _archive(place, entry),
-            found,
-            frozenset((*table(entry.get("optionalDependencies")), *optional_peers)),
-            frozenset(table(entry.get("peerDependencies"))),
+            _visible(entries, place, (*ranges, *optional)),
+            frozenset((*table(entry.get("optionalDependencies")), *optional)),
+            frozenset((*table(entry.get("peerDependencies")), *optional)),
             tuple(strings(entry.get("os"))),
             tuple(strings(entry.get("cpu"))),
             tuple(strings(entry.get("libc"))),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from notation_core.diagnostics import AppError, Diagnostic, Site
 from notation_core.resolution.config import Config, parse_yaml, strings, table
 from notation_core.resolution.lock import Archive, Importer, Link, Lock, Locked
-from notation_core.resolution.manifest import SECTIONS
+from notation_core.resolution.manifest import SECTIONS, optional_peers
 from notation_core.resolution.tree import join
 
 
@@ -49,7 +49,7 @@ def parse_pnpm_lock(path: str, text: str, remedy: str) -> Lock:
         packages[key] = Locked(
             _archive(_without_peers(str(key)), about),
             {str(name): target("", name, reference) for name, reference in references.items()},
-            frozenset(optional),
+            frozenset((*optional, *optional_peers(about))),
             frozenset(table(about.get("peerDependencies"))),
             tuple(strings(about.get("os"))),
             tuple(strings(about.get("cpu"))),

@@ -24,7 +24,9 @@ def registry():
             publish("solo", version)
         publish("branch", "1.0.0", dependencies={"leaf": "1"})
         legacy = 'module.exports = require("fs").existsSync(`${__dirname}/index.mjs`);'
-        publish("legacy", "1.0.0", {"index.js": legacy})
+        lazy = 'exports.later = () => require("driver");'
+        optional = {"driver": {"optional": True}}
+        publish("legacy", "1.0.0", {"index.js": lazy + legacy}, peerDependenciesMeta=optional)
         generate = (
             "#!/usr/bin/env node\nrequire('fs').writeFileSync('index.js', 'module.exports = 42')"
         )
@@ -43,6 +45,12 @@ def registry():
             publish(f"fast-{cpu}", "1.0.0", {"a.node": elf(machine)}, os=["linux"], cpu=[cpu])
         publish("fast", "1.0.0", optionalDependencies={"fast-x64": "1", "fast-arm64": "1"})
         publish("intel-only", "1.0.0", optionalDependencies={"fast-x64": "1"})
+        publish(
+            "eager",
+            "1.0.0",
+            {"index.js": 'export { default } from "driver";'},
+            peerDependenciesMeta=optional,
+        )
         publish("unbuilt", "1.0.0", {"binding.gyp": "{}"})
         publish("tolerant", "1.0.0", optionalDependencies={"unbuilt": "1"})
         publish(
@@ -169,7 +177,7 @@ def test_native_packages_are_shipped_for_the_architecture_or_refused(pants_repo,
         "app",
         {
             "BUILD": 'notation_app(name="app", overrides={"layered": {"externals": ["unbuilt"]}})',
-            "package.json": manifest("fast", "intel-only", "tolerant", "wrapper"),
+            "package.json": manifest("fast", "intel-only", "tolerant", "wrapper", "eager"),
             **user_of("intel", "fast", 'architecture: "x86_64"'),
             **user_of("arm", "fast", arm),
             **user_of("tolerant", "tolerant"),
@@ -185,9 +193,11 @@ def test_native_packages_are_shipped_for_the_architecture_or_refused(pants_repo,
     assert zip_of(repo, "app", "layered").namelist() == ["index.mjs"]
 
     repo.write({**user_of("a", "intel-only", arm), **user_of("b", "wrapper")}, under="app")
+    repo.write(user_of("c", "eager"), under="app")
     output = repo.fail("package", "app::", env=SIGNED_IN).output
     assert "app/runtime/a.ts:1:" in output and "intel-only needs a native binary" in output
     assert "app/runtime/b.ts:1:" in output and "wrapper needs a native binary" in output
+    assert "app/runtime/c.ts:1:" in output and "imports driver, which is not installed" in output
 
 
 def test_assets_externals_minifying_and_source_maps(pants_repo, registry):

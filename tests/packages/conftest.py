@@ -28,6 +28,8 @@ def registry():
             registry.publish("solo", version)
         registry.publish("@acme/old", "1.0.0", dependencies={"leaf": "1"})
         registry.publish("plugin", "1.0.0", peerDependencies={"leaf": "*"})
+        drivers = {name: {"optional": True} for name in ("solo", "unwanted")}
+        registry.publish("driven", "1.0.0", peerDependenciesMeta=drivers)
         machines = {
             "fast-linux-x64": {"os": ["linux"], "cpu": ["x64"]},
             "fast-linux-arm64": {"os": ["linux"], "cpu": ["arm64"]},

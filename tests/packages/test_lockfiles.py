@@ -50,7 +50,7 @@ def locked(request, registry, lock_commands, tmp_path_factory):
         "solo": "catalog:" if is_pnpm else "1.0.0",
         "renamed": "npm:leaf@1",
         "vendored": "file:../../vendor/vendored.tgz",
-        **dict.fromkeys(["@acme/old", "plugin", "fast", "outer"], "1"),
+        **dict.fromkeys(["@acme/old", "plugin", "fast", "outer", "driven"], "1"),
     }
     files = {
         ".npmrc": registry.npmrc,
@@ -138,6 +138,12 @@ def test_a_refused_download_says_why_without_the_token(repo, tmp_path):
 def test_only_what_is_reached_is_selected(repo):
     found = {folder: item.version for folder, item in contents(repo.select("@acme/old")).items()}
     assert found == {"node_modules/@acme/old": "1.0.0", "node_modules/leaf": "1.0.0"}
+
+
+def test_an_optional_peer_comes_along_only_if_the_project_has_it(repo):
+    selection = repo.select("driven")
+    assert {item.name for item in contents(selection).values()} == {"driven", "solo"}
+    assert selection.absent == ("unwanted",)
 
 
 @pytest.mark.parametrize("architecture, cpu", [("x86_64", "x64"), ("arm64", "arm64")])

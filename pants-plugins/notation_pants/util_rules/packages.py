@@ -78,6 +78,8 @@ class StagedPackages:
     diagnostics: tuple[Diagnostic, ...] = ()
     foreign: tuple[str, ...] = ()
     """Those of `native` that lack a binary for the requested architecture."""
+    absent: tuple[str, ...] = ()
+    """Optional dependencies that are not installed. A bundler should leave their imports alone."""
 
 
 @dataclass(frozen=True)
@@ -217,7 +219,7 @@ async def stage_packages(request: PackagesRequest, platform: Platform) -> Staged
     native = native_names(selection, addons)
     mounts = await _mounts(selection, digests, request.prefix, bool(native))
     foreign = foreign_names(selection, addons) if target else ()
-    return StagedPackages(EMPTY_DIGEST, mounts, native, (), foreign)
+    return StagedPackages(EMPTY_DIGEST, mounts, native, (), foreign, selection.absent)
 
 
 def rules() -> Iterable[Rule]:
