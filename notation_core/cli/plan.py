@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 
 from notation_core.cli import options
 from notation_core.cli.plan_views import plan_json, plan_markdown, print_plan
@@ -32,6 +33,8 @@ def run(args: argparse.Namespace) -> int:
     with options.reserved_stdout() as out:
         deployment = options.deployment_of(args)
         plan = deployment.plan()
+        if lock := deployment.store.read(deployment.key).lock:
+            print(f"warning: this plan may be out of date: locked by {lock}", file=sys.stderr)
         if args.json:
             print(json.dumps(plan_json(plan, deployment.assembly), indent=2), file=out)
         elif args.markdown:

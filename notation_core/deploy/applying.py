@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from notation_core.deploy.changes import Change, Observed, decide
@@ -131,6 +131,12 @@ class Applier:
                 returned = self._operations.call("create", record, record.params, is_new=True)
             except ResourceExistsError:
                 self._forget(record)
+                raise
+            except ResourceError:
+                # With no `find`, an intent claims whatever has the name, so it must not linger.
+                with suppress(ResourceError):
+                    if can_look and not resource.find and self._operations.read(record) is None:
+                        self._forget(record)
                 raise
             record = self._operations.with_computed(record, returned)
             if missing := resource.key_of({}).keys() - record.values.keys():

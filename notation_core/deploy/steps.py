@@ -38,12 +38,17 @@ def order_steps(
         for id in doomed
     }
     steps |= _without_cycles(deletes)
-    for id in doomed:
-        if actions[id] == "replace":
-            steps[Step("apply", id)].add(Step("delete", id))
+    replaced = [id for id in doomed if actions[id] == "replace"]
+    for id in replaced:
+        steps[Step("apply", id)].add(Step("delete", id))
+    # Where it can, the old resource serves until everything that the new one needs is ready.
+    for id in replaced:
+        for other in needs[id]:
+            if Step("delete", id) not in _reachable(steps, [Step("apply", other)]):
+                steps[Step("delete", id)].add(Step("apply", other))
 
     # An orphan stays until nothing uses it, unless it stands in the way of a replacement.
-    early = _reachable(steps, [Step("delete", id) for id in doomed if actions[id] == "replace"])
+    early = _reachable(steps, [Step("delete", id) for id in replaced])
     for id in doomed:
         if Step("delete", id) not in early:
             steps[Step("delete", id)] |= {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from html import escape
+from itertools import count
 from statistics import fmean
 
 from notation_core.graph.compile import Graph
@@ -67,8 +68,7 @@ def svg(graph: Graph, title: str) -> str:
         'markerUnits="userSpaceOnUse"><path d="M0 0 8 4 0 8z" fill="#57606a"/></marker>',
         '<rect width="100%" height="100%" fill="#fff"/>',
     ]
-    # Later columns first, so that a long edge passes behind the boxes that it crosses.
-    for id, (x, y, w) in reversed(boxes.items()):
+    for id, (x, y, w) in boxes.items():
         item, end = graph.by_id[id], y + _BOX_HEIGHT // 2
         parts.append(f"<g><title>{escape(f'{id}, part of {item.group}')}</title>")
         for left, top, size in (boxes[other] for other in needs[id]):
@@ -94,11 +94,16 @@ def _boxes(graph: Graph, needs: Mapping[str, list[str]]) -> Iterator[tuple[str, 
         columns[depth[id]].append(id)
     rows: dict[str, int] = {}
     left = _MARGIN
-    for _, ids in sorted(columns.items()):
+    last_use = {
+        other: depth[id] for id in sorted(depth, key=depth.__getitem__) for other in needs[id]
+    }
+    for column, ids in sorted(columns.items()):
+        # An edge on its way to a later column keeps its row free, or it would seem to end here.
+        crossed = {row for id, row in rows.items() if last_use.get(id, 0) > column}
         longest = max(len(text) for id in ids for text in (id, graph.by_id[id].resource.type))
         width = round(longest * _CHARACTER_WIDTH) + 20
         row = -1
         for level, id in sorted((fmean([rows[o] for o in needs[id]] or [0]), id) for id in ids):
-            row = rows[id] = max(row + 1, round(level))
+            row = rows[id] = next(r for r in count(max(row + 1, round(level))) if r not in crossed)
             yield id, (left, _MARGIN + row * _ROW_HEIGHT, width)
         left += width + _COLUMN_GAP

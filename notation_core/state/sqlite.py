@@ -145,7 +145,9 @@ class SqliteStore:
     def _transaction(self, mode: str) -> Iterator[sqlite3.Connection]:
         with (
             self._reporting(),
-            closing(sqlite3.connect(self._path, _BUSY_SECONDS, isolation_level=None)) as database,
+            closing(
+                sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
+            ) as database,
         ):
             database.execute(f"BEGIN {mode}")
             yield database

@@ -222,6 +222,7 @@ def test_unlock_releases_only_the_lock_that_it_is_told_to(built, notation):
     with deployment.store.locked(deployment.key, lock):
         assert f"notation unlock --id {lock.id}" in notation("deploy", "--yes", status=1).err
         assert lock.holder in notation("state").out
+        assert lock.holder in notation("plan").err
         notation("unlock", "--id", "another", status=1)
         notation("unlock", stdin="n\n", status=1)
         notation("unlock", "--id", lock.id)
@@ -253,3 +254,7 @@ def test_the_graph_as_mermaid_and_as_a_picture(notation, tmp_path):
     picture = ElementTree.parse("graph.svg")
     left = {node.text: int(node.get("x")) for node in picture.iterfind(".//{*}text")}
     assert all(left[need] < left[item["id"]] for item in resources for need in item["needs"])
+    boxes = [(int(n.get("x")), int(n.get("y"))) for n in picture.iterfind(".//{*}g/{*}rect")]
+    for edge in picture.iterfind(".//{*}g/{*}path"):
+        start, level, end = map(int, re.findall(r"\d+", edge.get("d"))[:3])
+        assert not any(start < x < end and 0 < level - y < 44 for x, y in boxes)

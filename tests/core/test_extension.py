@@ -109,9 +109,11 @@ USAGE = """
 import type { OutputValue } from "@notation/aws/core";
 import { archive, new as site, store } from "@notation/custom";
 const db = store({ id: "db", adminPassword: "x", renamedFrom: "old" });
-const old = archive({ id: "a", tier: 'co"ld', copy: [1, db.size], rules: { x: { days: db.size } } });
+const rules = { x: { days: db.size } };
+const old = archive({ id: "a", tier: 'co"ld', copy: [1, db.size], rules });
 export const bytes: OutputValue<number> = old.totalBytes;
-export const hosts: OutputValue<readonly string[]> = site({ id: "s", homePage: db.url, backend: db }).hosts;
+const made = site({ id: "s", homePage: db.url, backend: db });
+export const hosts: OutputValue<readonly string[]> = made.hosts;
 archive({ id: "b" }); // wrong
 archive({ id: "b", tier: "warm" }); // wrong
 archive({ id: "b", tier: "hot", copy: [db.url] }); // wrong

@@ -1,4 +1,6 @@
+import random
 import threading
+from graphlib import TopologicalSorter
 
 import pytest
 
@@ -8,8 +10,10 @@ from notation_core.api import (
     ResourceNotFoundError,
     ResourceOperationPendingError,
 )
+from notation_core.deploy.changes import Change
+from notation_core.deploy.steps import order_steps
 from notation_core.errors import NotationError
-from notation_core.state.model import LockedError
+from notation_core.state.model import LockedError, Record
 from support.evaluations import construct_shape, declared, link, output, store
 
 DB = "shop-dev-db"
@@ -101,6 +105,35 @@ def test_replacing_needs_consent_and_takes_dependents_down_first(project, cloud)
     assert cloud.mutations()[2:] == ["delete db", "create db", "create kept"]
 
 
+def test_nothing_is_deleted_for_a_replacement_that_cannot_be_made(project, cloud):
+    project.build(store("a"), link("l", "a")).deploy().build(store("a"), store("b"), link("l", "b"))
+    cloud.fail("before create b", ResourceError("no room"))
+    assert project.deployment().deploy().skipped == {"l": "b"}
+    assert cloud.mutations() == ["create a", "create l"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_steps_always_have_an_order_that_deletes_dependents_first(seed):
+    rng = random.Random(seed)
+
+    def random_graph():
+        ids = rng.sample("abcdefgh", 6)
+        return {id: [o for o in ids[:n] if rng.random() < 0.4] for n, id in enumerate(ids)}
+
+    for _ in range(100):
+        old, new = random_graph(), random_graph()
+        actions = {id: rng.choice(["noop", "update", "replace"]) for id in sorted(old)}
+        actions |= dict.fromkeys(old.keys() - new, "delete")
+        actions |= dict.fromkeys(new.keys() - old, "create")
+        changes = [Change(id, "t", id, action) for id, action in actions.items()]
+        records = {id: Record(id, "t", id, id, "", "ready", {}, needs=old[id]) for id in old}
+
+        order = list(TopologicalSorter(order_steps(changes, new, records)).static_order())
+        deletes = [step.id for step in order if step.kind == "delete"]
+        assert set(deletes) == {id for id in old if actions[id] in ("delete", "replace")}
+        assert not any(set(old[id]) & set(deletes[:n]) for n, id in enumerate(deletes))
+
+
 def test_a_fixed_field_that_names_a_replaced_resource_replaces_its_holder(project):
     user = declared("fake/link", "l", parent=output("db", "name"))
     project.build(store("db"), user).deploy()
@@ -162,6 +195,21 @@ def test_a_resource_that_we_did_not_create_is_neither_adopted_nor_deleted(projec
     assert "already exists" in project.build(store("db")).deployment().deploy().failed["db"]
     assert project.deployment().destroy().ok
     assert cloud.things() == {DB: theirs}
+
+
+def test_a_create_that_failed_makes_no_claim_on_the_name(project, cloud):
+    cloud.fail("before create db", PermissionError("denied"))
+    assert not project.build(store("db")).deployment().deploy().ok
+    cloud.put(DB, {"url": "theirs", "revision": 1})
+    assert project.deployment().destroy().ok
+    assert cloud.names() == [DB]
+
+
+def test_a_create_that_failed_half_way_is_finished(project, cloud):
+    cloud.fail("after create db", TimeoutError())
+    assert not project.build(store("db")).deployment().deploy().ok
+    project.deploy()
+    assert cloud.mutations() == ["create db", "update db"]
 
 
 def test_losing_a_race_for_a_name_drops_the_intent(project, cloud):
