@@ -81,23 +81,29 @@ class Link:
     def mark_runtime(self, roots: Iterable[Key], optional: set[Part]) -> Marks:
         return mark(self.runtime_outlines, roots, Role.SETTINGS, optional, lambda _: True)
 
-    @cached_property
-    def all_functions(self) -> Marks:
-        """What is left if every handler went into one bundle."""
+    def shaken(self, roots: Iterable[Key]) -> Marks:
         optional: set[Part] = set()
         for outline in self.runtime_outlines.values():
             optional |= optional_parts(
                 outline, lambda part: self.feeds_settings(part) or self.is_dispensable(part)
             )
-        return self.mark_runtime(self.handler_keys, optional)
+        return self.mark_runtime(roots, optional)
 
-    def runtime_errors(self, marks: Marks) -> Iterator[Diagnostic]:
+    @cached_property
+    def all_functions(self) -> Marks:
+        """What is left if every handler went into one bundle."""
+        return self.shaken(self.handler_keys)
+
+    def runtime_errors(
+        self, marks: Marks, allow_late_declarations: bool = False
+    ) -> Iterator[Diagnostic]:
         """Uses of infra that are left in runtime code."""
         for path, outline in self.runtime_outlines.items():
             if path not in marks.needed:
                 continue
             for part in filter(marks.live.__contains__, outline.parts):
-                yield from (use.problem for use in part.uses if use.problem)
+                uses = (use for use in part.uses if not (allow_late_declarations and use.rewrite))
+                yield from (use.problem for use in uses if use.problem)
             for request, target in outline.source.edges.items():
                 is_unmarked = not request.attribute and is_infra(self.program, target)
                 if is_unmarked and _is_needed(outline.source, request, marks):

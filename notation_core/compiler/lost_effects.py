@@ -122,7 +122,14 @@ def _global_reads(outline: Outline, marks: Marks) -> Iterator[Site]:
     module = outline.source.module
     live = [part for part in outline.parts if part in marks.live]
     gaps = sorted((c.start, c.end) for p in live for c in p.children if c not in marks.live)
-    for name in module.names.globals:
+    from_process = (
+        name
+        for request in outline.source.edges
+        if request.specifier in ("process", "node:process")
+        for binding in request.bindings
+        for name in binding.references
+    )
+    for name in (*module.names.globals, *from_process):
         text, before = module.syntax.of(name), bisect_left(gaps, (name.start + 1,))
         is_removed = before and name.start < gaps[before - 1][1]
         is_standard = text in _STANDARD or (

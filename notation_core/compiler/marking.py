@@ -45,7 +45,8 @@ def mark(
         elif (part := parts.pop()) not in marks.live:
             marks.live.add(part)
             for use in part.uses:
-                keys += use.needs
+                # A use that is rewritten needs nothing of the way by which its name came.
+                keys += () if use.rewrite and cut is Role.SETTINGS else use.needs
             for child in part.children:
                 if child.role is cut:
                     continue

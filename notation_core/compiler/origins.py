@@ -70,7 +70,7 @@ class Origins:
         """What the module is known to export, following `export *`."""
         return sorted({*self.program.sources[path].module.interface.exports, *self._stars(path)[0]})
 
-    def everything(self, path: str) -> tuple[list[Key], bool]:
+    def everything(self, path: str, with_infra: bool = True) -> tuple[list[Key], bool]:
         """What a namespace needs if it is used whole, and whether any of that is infra."""
         keys: list[Key] = []
         crosses, pending, seen = False, [path], {path}
@@ -79,7 +79,7 @@ class Origins:
             keys += [path, *self._stars(path)[1]]
             for origin in (self.of_export(path, name) for name in self.names(path)):
                 crosses |= origin.crosses
-                if origin.kind not in ("missing", "type"):
+                if origin.kind not in ("missing", "type") and (with_infra or not origin.crosses):
                     keys += [*origin.trail, (origin.binding, None)]
                 if origin.kind == "local" and origin.is_namespace and origin.path not in seen:
                     seen.add(origin.path)

@@ -199,9 +199,6 @@ class Printer:
                 statement = statement.parent
             if (self.module.path, name) not in self.marks.needed:
                 continue
-            imported = self.module.interface.imports.get(value)  # type: ignore[arg-type]
-            if imported and self.linker.specifier(imported.request, has_names=True) is None:
-                continue
             inner = quote(value.name) if isinstance(value, Imported) and value.name else value.name
             found.setdefault(statement, []).append((quote(name), inner))
         return found

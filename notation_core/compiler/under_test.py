@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from notation_core.compiler.boundary import import_errors
 from notation_core.compiler.imports import Request
 from notation_core.compiler.link import Link
-from notation_core.compiler.marking import optional_parts
+from notation_core.compiler.marking import Marks, optional_parts
 from notation_core.compiler.origins import Key
-from notation_core.compiler.outline import Part
+from notation_core.compiler.outline import Part, Role
 from notation_core.compiler.printer import Printed, Printer, quote
 from notation_core.compiler.program import Program, reach
 from notation_core.compiler.source import BOUNDARIES, Source
@@ -40,12 +40,13 @@ def loader_modules(
     """
     entries = list(entries)
     link = Link(program, reach(entries, program.runtime_imports))
-    roots: list[Key] = [key for path in entries for key in link.origins.everything(path)[0]]
-    optional: set[Part] = set()
-    for outline in link.runtime_outlines.values():
-        optional |= optional_parts(outline, link.feeds_settings)
-    marks = link.mark_runtime(roots, optional)
-    problems = [*import_errors(link.origins, link.runtime_side), *link.runtime_errors(marks)]
+    exported = (link.origins.everything(path, with_infra=False)[0] for path in entries)
+    roots: list[Key] = [key for keys in exported for key in keys]
+    shaken = link.shaken(roots)
+    marks = link.mark_runtime(roots, _left_out(link, shaken))
+    # A test may call a helper that declares a function at any time.
+    misuses = link.runtime_errors(shaken, allow_late_declarations=True)
+    problems = [*import_errors(link.origins, link.runtime_side), *misuses]
     if has_errors(problems):
         raise AppError(*problems)
     modules = {}
@@ -57,6 +58,38 @@ def loader_modules(
                 linker.imports[runtime.specifier] = runtime
             modules[path] = LoaderModule(outline.source, printed, linker.imports)
     return modules
+
+
+def _left_out(link: Link, shaken: Marks) -> set[Part]:
+    """Of what a bundle would drop, only settings, and whatever would need them or misuse infra.
+
+    The rest stays for what a test runner loads behind the import graph's back, such as mocks.
+    """
+    users: dict[Key, list[Part]] = {}
+    pending: list[Part] = []
+    for outline in link.runtime_outlines.values():
+        live = filter(shaken.live.__contains__, outline.parts)
+        for dropped in (child for part in live for child in part.children):
+            if dropped in shaken.live:
+                continue
+            for piece in dropped.members or [dropped]:
+                inside = [piece]
+                for part in inside:
+                    inside += [child for child in part.children if child.role is not Role.SETTINGS]
+                uses = [use for part in inside for use in part.uses]
+                for key in (key for use in uses for key in use.needs):
+                    users.setdefault(key, []).append(piece)
+                if any(map(link.feeds_settings, inside)) or any(use.problem for use in uses):
+                    pending.append(piece)
+    left_out: set[Part] = set()
+    while pending:
+        if (part := pending.pop()) not in left_out:
+            left_out.add(part)
+            pending += [user for key in part.keys for user in users.pop(key, ())]
+    optional: set[Part] = set()
+    for outline in link.runtime_outlines.values():
+        optional |= optional_parts(outline, lambda p: p in left_out or link.feeds_settings(p))
+    return optional
 
 
 @dataclass

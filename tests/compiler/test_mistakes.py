@@ -146,6 +146,7 @@ def test_a_function_that_infra_never_reaches_gets_a_warning(build):
     [
         ("process.env.LIMIT", True),
         ("limit", True),
+        ("env.LIMIT", True),
         ("typeof LIMIT === 'number' ? 1 : 2", True),
         ("Math.max(1, process.argv.length)", False),
     ],
@@ -154,6 +155,7 @@ def test_a_lost_import_is_warned_of_if_settings_read_a_global(build, setting, wa
     module = f"""
         import "./setup";
         import {{ limit }} from "./limit";
+        import {{ env }} from "node:process";
         const {{ handle }} = lambda({{ id: "a", timeout: {setting} }});
         export const run = handle.apiRequest(() => process.env.OTHER);
     """

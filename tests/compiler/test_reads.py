@@ -61,6 +61,18 @@ def test_infra_is_followed_through_runtime_barrels(build):
     assert function.reads == ["audit", "audit.id", "orders.arn", "orders.url"]
 
 
+def test_javascript_reads_infra_through_two_barrels(build):
+    files = {
+        "runtime/inner.js": 'export { orders } from "../infra/base" with { type: "infra" };',
+        "runtime/outer.js": 'export { orders } from "./inner"; export * from "./url";',
+        "runtime/url.js": 'import { orders } from "./outer"; export const url = () => orders.url;',
+    }
+    app = build(returning("url()", 'import { url } from "./outer";'), files)
+
+    assert app.functions["a"].call() == "orders.url"
+    assert app.under_test("runtime/outer.js", "console.log(module.url())") == "orders.url\n"
+
+
 def test_a_lazily_imported_module_delivers_only_what_it_may_read(build):
     lazy = """
         import { orders, audit } from "../infra/base" with { type: "infra" };

@@ -143,6 +143,21 @@ def test_settings_do_not_stop_a_module_from_loading_in_a_test(build, way):
     assert app.under_test("runtime/a.test.ts", "console.log(await module.run())").endswith("ok\n")
 
 
+def test_unused_code_that_needs_settings_or_infra_does_not_stop_a_test(build):
+    module = f"""
+        import * as base from "../infra/base" with {{ type: "infra" }};
+        const grants = [{GRANT}];
+        export const all = [grants], everything = {{ all, base }};
+        export const spare = (id) => lambda({{ id }});
+        export const plain = () => "kept";
+        const {{ handle }} = lambda({{ id: "a", grants }});
+    """
+    app = build(module + RUN, {"runtime/a.test.ts": 'export { run } from "./a";'})
+
+    script = 'console.log(await module.run(), (await import("./runtime/a.ts")).plain())'
+    assert app.under_test("runtime/a.test.ts", script) == "ok kept\n"
+
+
 def test_a_value_that_a_handler_shares_with_settings_is_in_both(build):
     app = build("""
         let limit = 2;
