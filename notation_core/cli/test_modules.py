@@ -42,10 +42,10 @@ def _table(app: LocalApp, entry: str, with_all_tests: bool) -> bytes:
     tests = sorted({entry, *(layout.tests if with_all_tests else ())})
     # Whatever is run directly, such as a script or a set-up file, has a test's rights.
     layout = replace(layout, tests=tuple(sorted({*layout.tests, entry})))
-    compilation = Compilation(app.load(layout, tests), tests)
+    compilation = Compilation(app.load(layout, tests), tests, sdk_files())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_files(folder, compilation.inputs(sdk_files()))
+        write_files(folder, compilation.inputs())
         command = [app.esbuild(), *compilation.arguments(app.emit_options())]
         done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode != 0:

@@ -28,6 +28,7 @@ FORMAT = 1
 
 # Specifiers that only the hook understands: see sdk/loader/modules.mjs.
 _FILE, _MISSING = "notation:/", "notation:missing:"
+_SDK_SHOWN = "node_modules/@notation"
 _CHUNKS = ".notation-chunks"
 _REQUIRE = (
     'import { createRequire as $notationRequire } from "node:module"; '
@@ -38,11 +39,13 @@ _REQUIRE = (
 class Compilation:
     """Raises `AppError` if the tests, or the modules that they load, have mistakes."""
 
-    def __init__(self, program: Program, tests: Iterable[str]) -> None:
+    def __init__(self, program: Program, tests: Iterable[str], sdk: Mapping[str, bytes]) -> None:
         self._program = program
+        self._sdk = sdk
         self._tests = sorted(tests)
         self._bundled = _bundled_modules(program, self._tests)
         self._modules = loader_modules(program, self._tests, self._specifier)
+        self._paths = {_input_name(each.source): path for path, each in self._modules.items()}
 
     @property
     def paths(self) -> list[str]:
@@ -53,11 +56,11 @@ class Compilation:
         targets = (target for each in self._modules.values() for target in each.imports.values())
         return {target for target in targets if isinstance(target, Package)}
 
-    def inputs(self, sdk: Mapping[str, bytes]) -> dict[str, bytes]:
+    def inputs(self) -> dict[str, bytes]:
         return {
             # Stops esbuild from looking for a package's settings above its folder.
             "package.json": b"{}",
-            **{f"{SDK_FOLDER}/{path}": content for path, content in sdk.items()},
+            **{f"{SDK_FOLDER}/{path}": content for path, content in self._sdk.items()},
             **{_input_name(each.source): _with_map(each) for each in self._modules.values()},
         }
 
@@ -87,17 +90,25 @@ class Compilation:
         modules = {}
         for name in (name for name in sorted(outputs) if name.endswith(".js")):
             own = self._modules.get(name.removesuffix(".js"))
-            source_map = json.loads(outputs[f"{name}.map"])
-            source_map["sources"] = [
-                join(OUTPUT_FOLDER, posixpath.dirname(name), unquote(source))
-                for source in source_map["sources"]
-            ]
             modules[own.source.path if own else join(self._program.layout.folder, name)] = {
                 "code": outputs[name].decode(),
-                "map": source_map,
+                "map": self._source_map(name, outputs[f"{name}.map"]),
                 "packages": _package_imports([*bundled, own] if own else bundled),
             }
         return json.dumps({"format": FORMAT, "root": root, "modules": modules}).encode()
+
+    def _source_map(self, name: str, encoded: bytes) -> dict[str, Any]:
+        """With sources as paths from the root."""
+        source_map: dict[str, Any] = json.loads(encoded)
+        folder = join(OUTPUT_FOLDER, posixpath.dirname(name))
+        paths, contents = [], []
+        for path in (join(folder, unquote(source)) for source in source_map["sources"]):
+            in_sdk = path.removeprefix(f"{SDK_FOLDER}/")
+            # The SDK is in no file here. Runners leave a package out of coverage and of stacks.
+            is_sdk = in_sdk != path
+            paths.append(f"{_SDK_SHOWN}/{in_sdk}" if is_sdk else self._paths.get(path, path))
+            contents.append(self._sdk[in_sdk].decode() if is_sdk else None)
+        return {**source_map, "sources": paths, "sourcesContent": contents}
 
     def _specifier(self, importer: str, target: Resolution) -> str:
         folder = posixpath.dirname(importer)

@@ -1,8 +1,12 @@
 // The loader hook as a Vite plugin, for `plugins` in a Vitest config.
+import { existsSync } from "node:fs";
 import { Modules } from "./modules.mjs";
 
 /**
- * @typedef {{ resolve(specifier: string, importer: string): Promise<any> }} PluginContext
+ * @typedef {object} PluginContext
+ * @property {(specifier: string, importer: string) => Promise<any>} resolve
+ * @property {(file: string) => void} addWatchFile
+ *
  * @typedef {{ moduleGraph: { invalidateAll(): void } }} Server
  */
 
@@ -30,10 +34,17 @@ export default function notation() {
       return wanted ? this.resolve(specifier, wanted.declaredIn) : modules.file(importer, specifier);
     },
 
-    /** @param {string} id */
+    /**
+     * @this {PluginContext}
+     * @param {string} id
+     */
     load(id) {
       // Other plugins mark their own modules with a null character.
       const module = id.includes("\0") ? undefined : modules.get(id);
+      // JSON and CommonJS are bundled into the modules that use them.
+      for (const source of module?.map.sources ?? []) {
+        if (source !== id && existsSync(source)) this.addWatchFile(source);
+      }
       return module && { code: module.code, map: JSON.stringify(module.map) };
     },
 

@@ -118,13 +118,13 @@ async def compile_test(test: _TestFile, esbuild: Esbuild, sdk: Sdk) -> _Compiled
     layout = await find_layout(app, **implicitly())
     program = await crawl(layout, [*layout.infra, test.path])
     try:
-        compilation = Compilation(program, [test.path])
+        compilation = Compilation(program, [test.path], sdk.files)
         packages = await mount_packages(
             app.folder, compilation.packages, [configuration.lock_root], app.install_scripts
         )
     except AppError as error:
         return _CompiledTest(diagnostics=error.diagnostics)
-    inputs = compilation.inputs(sdk.files)
+    inputs = compilation.inputs()
     process = Process(
         [esbuild.path, *compilation.arguments(configuration.options)],
         description=f"Compile {test.path}",

@@ -1,0 +1,50 @@
+"""After each of a run of random changes, the incremental output equals a clean build's.
+
+STALE_SEED picks another run, and STALE_ROUNDS makes it longer.
+"""
+
+import os
+import uuid
+
+from support.changing_app import ChangingApp
+from support.outputs import output_of
+
+SEED = int(os.environ.get("STALE_SEED", "1"))
+ROUNDS = int(os.environ.get("STALE_ROUNDS", "1"))
+
+
+def states(app):
+    yield "the first build", app.files()
+    for _ in range(ROUNDS):
+        for change in app.changes():
+            change()
+            yield change.__name__, app.files()
+
+
+def test_incremental_builds_equal_clean_builds_in_another_place(pants_repo, new_pants_repo):
+    steps = list(states(ChangingApp(SEED, word=f"r{uuid.uuid4().hex[:8]}")))
+
+    incremental, on_disk = [], {}
+    for _, files in steps:
+        touched = {name: files.get(name) for name, _ in files.items() ^ on_disk.items()}
+        pants_repo.write(touched, under="app")
+        pants_repo.run("package", "app::", env={"TZ": "UTC"}, umask=0o022)
+        incremental.append(output_of(pants_repo, "app"))
+        on_disk = files
+
+    # Starting Pants is slow, so one new daemon builds every state, each as an app of its own.
+    # It has another path, time zone and umask, and no cache entry in common with the first.
+    options = {"GLOBAL": {"process_execution_cache_namespace": uuid.uuid4().hex}}
+    clean = new_pants_repo(options, env={"TZ": "Pacific/Kiritimati"})
+    for number, (_, files) in enumerate(steps):
+        clean.write(files, under=f"step{number}")
+    for path in clean.root.glob("step*/**/*.*"):
+        path.chmod(0o600)
+        os.utime(path, (0, 0))
+    result = clean.run("package", "::", umask=0o077)
+    assert {process.source for process in result.processes} == {"Ran"}
+
+    for number, (change, _) in enumerate(steps):
+        assert incremental[number] == output_of(clean, f"step{number}"), f"stale after {change}"
+    # Guards the test itself. A few changes, such as renaming a module, rightly leave the output be.
+    assert len({output["assembly.json"] for output in incremental}) > len(steps) * 2 / 3
