@@ -97,7 +97,7 @@ class _Inputs:
 async def select_evaluation_inputs(app: App) -> _Inputs:
     """Where a handler's edit stops: this is then equal to what it was, so nothing after it runs."""
     copies = (await compile_program(app, **implicitly())).copies
-    return _Inputs(copies and copies.inputs)
+    return _Inputs(copies.inputs if copies else None)
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ async def find_architecture(request: FunctionRequest) -> Architecture:
     """The one setting that a zip can depend on, and only if it holds a native package."""
     record = (await evaluate(request.app, **implicitly())).record or {"constructs": []}
     settings = (each["settings"] for each in record["constructs"] if each["id"] == request.id)
-    name = next(settings, {}).get("architecture")
+    name = next((each.get("architecture") for each in settings), None)
     return Architecture(name if name in ("arm64", "x86_64") else None)
 
 
