@@ -110,6 +110,7 @@ class Assembler:
         }
         return assembly_json(
             stack=self._request["stack"],
+            app=self._request["app_dir"] or ".",
             extension=self._request.get("extension"),
             constructs={id: group.type for id, group in self._groups.items() if group.resources},
             functions=functions,

@@ -25,6 +25,8 @@ FORMAT = 1
 class Assembly:
     folder: Path
     stack: str
+    app: str
+    """The app's folder in its repository."""
     catalog: Catalog
     graph: Graph
     constructs: Mapping[str, str]
@@ -47,6 +49,7 @@ class Assembly:
 def assembly_json(
     *,
     stack: str,
+    app: str,
     extension: str | None,
     constructs: Mapping[str, str],
     functions: Mapping[str, Mapping[str, Any]],
@@ -56,6 +59,7 @@ def assembly_json(
     return {
         "format": FORMAT,
         "stack": stack,
+        "app": app,
         "extension": extension,
         "constructs": dict(sorted(constructs.items())),
         "functions": dict(sorted(functions.items())),
@@ -117,6 +121,7 @@ def _from_json(folder: Path, data: Mapping[str, Any]) -> Assembly:
     return Assembly(
         folder,
         data["stack"],
+        data["app"],
         catalog,
         compile_graph(definitions, catalog.scopes),
         data["constructs"],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import posixpath
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -70,6 +71,12 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
         type=_positive,
         help="how often to try an operation that is pending (default: each type's own limit)",
     )
+    parser.add_argument(
+        "--moved-from",
+        metavar="FOLDER",
+        type=posixpath.normpath,
+        help="the folder that the app was in when it was last deployed, if it has moved",
+    )
 
 
 def _positive(text: str) -> int:
@@ -109,6 +116,7 @@ def deployment_of(args: argparse.Namespace, assembly: Assembly | None = None) ->
         parallelism=getattr(args, "parallelism", DEFAULT_PARALLELISM),
         fail_fast=getattr(args, "fail_fast", False),
         max_attempts=getattr(args, "max_attempts", None),
+        moved_from=getattr(args, "moved_from", None),
     )
 
 

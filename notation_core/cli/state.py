@@ -10,7 +10,7 @@ from notation_core.cli import options
 from notation_core.deploy import Deployment
 from notation_core.deploy.secrets import redacted
 from notation_core.errors import NotationError
-from notation_core.state.model import Lock, Record
+from notation_core.state.model import APP_IDENTITY, Lock, Record
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,9 +31,11 @@ def run(args: argparse.Namespace) -> int:
         snapshot = deployment.store.read(deployment.key)
         records = [snapshot.records[id] for id in sorted(snapshot.records)]
         if args.json:
+            providers = dict(snapshot.identities) if records else {}
             described = {
+                "app": providers.pop(APP_IDENTITY, {}).get("folder"),
                 "lock": snapshot.lock and vars(snapshot.lock),
-                "providers": snapshot.identities if records else {},
+                "providers": providers,
                 "resources": [_describe(deployment, record) for record in records],
             }
             print(json.dumps(described, indent=2), file=out)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
@@ -23,7 +24,7 @@ from notation_core.environments.hooks import HookContext, run_hooks
 from notation_core.errors import NotationError
 from notation_core.graph.executor import DEFAULT_PARALLELISM, GraphExecutor
 from notation_core.graph.values import EnvRef, FunctionCode, is_known, leaves
-from notation_core.state.model import Lock, Record, Snapshot, StateKey, Store, Writer
+from notation_core.state.model import APP_IDENTITY, Lock, Record, Snapshot, StateKey, Store, Writer
 
 Review = Callable[[Plan], object]
 """Sees the plan before anything changes, and raises to stop it."""
@@ -47,6 +48,8 @@ class Deployment:
     max_attempts: int | None = None
     refresh: bool = True
     """If false, trust state about every finished resource, and so see no drift."""
+    moved_from: str | None = None
+    """The app's former folder, whose state it may take over."""
 
     def __post_init__(self) -> None:
         self.key = StateKey(self.assembly.stack, self.environment.name)
@@ -55,7 +58,7 @@ class Deployment:
 
     def plan(self) -> Plan:
         """Changes nothing and takes no lock. With empty state it connects to nothing."""
-        snapshot = self.store.read(self.key)
+        snapshot = self._read()
         records, renames = follow_renames(self.assembly.graph, snapshot.records)
         operations = self._operations(snapshot)
         return plan_deploy(self.resolver, self._observe(records, operations), renames)
@@ -63,7 +66,7 @@ class Deployment:
     def deploy(self, *, allow_data_loss: bool = False, review: Review | None = None) -> Result:
         self._check_env_source()
         with self.store.locked(self.key, Lock.new("deploy")) as write:
-            snapshot = self.store.read(self.key)
+            snapshot = self._read()
             records, renames = follow_renames(self.assembly.graph, snapshot.records)
             operations = self._operations(snapshot)
             observed = self._observe(records, operations)
@@ -79,7 +82,7 @@ class Deployment:
 
     def destroy(self, *, review: Review | None = None) -> Result:
         with self.store.locked(self.key, Lock.new("destroy")) as write:
-            snapshot = self.store.read(self.key)
+            snapshot = self._read()
             operations = self._operations(snapshot)
             observed = self._observe(snapshot.records, operations, destroying=True)
             plan = plan_destroy(self.resolver, observed)
@@ -88,7 +91,7 @@ class Deployment:
             return self._apply("destroy", plan, observed, operations, write)
 
     def records(self) -> Mapping[str, Record]:
-        return self.store.read(self.key).records
+        return self._read().records
 
     def deployed(self) -> dict[str, Known]:
         """The fields of each resource that exists, under the ID that the assembly gives it."""
@@ -125,11 +128,24 @@ class Deployment:
             self.resolver.secrets.scrub,
         )
 
+    def _read(self) -> Snapshot:
+        """Two apps with one stack would each delete the other's resources as orphans."""
+        snapshot, app = self.store.read(self.key), self.assembly.app
+        owner = snapshot.identities.get(APP_IDENTITY, {}).get("folder", app)
+        if snapshot.records and owner not in (app, self.moved_from):
+            raise NotationError(
+                f"{self.key} was deployed by the app in {owner}, and this is the app in {app}. "
+                "If they are two apps, give this one another `stack` in its BUILD file. "
+                f"If the app has moved, deploy it once with --moved-from {shlex.quote(owner)}"
+            )
+        return snapshot
+
     def _operations(self, snapshot: Snapshot) -> Operations:
         catalog = self.assembly.catalog
         self._learn_secrets(snapshot.records)
         # Once everything is destroyed, the environment may be deployed anywhere.
         remembered = snapshot.identities if snapshot.records else {}
+        remembered = {**remembered, APP_IDENTITY: {"folder": self.assembly.app}}
         sessions = Sessions(catalog.providers, catalog.policy.targets(self.environment), remembered)
         sessions.connect_for(record.type for record in snapshot.records.values())
         stopping = threading.Event()

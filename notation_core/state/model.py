@@ -19,6 +19,8 @@ FORMAT = 1
 FieldPath = tuple[str, ...]
 Identities = Mapping[str, Mapping[str, str]]
 """From each provider's name to where it deployed, such as an account and a region."""
+APP_IDENTITY = "/app"
+"""The one entry among them that is no provider's: the folder of the app that deployed."""
 
 
 class StateError(NotationError):

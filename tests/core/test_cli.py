@@ -258,3 +258,16 @@ def test_the_graph_as_mermaid_and_as_a_picture(notation, tmp_path):
     for edge in picture.iterfind(".//{*}g/{*}path"):
         start, level, end = map(int, re.findall(r"\d+", edge.get("d"))[:3])
         assert not any(start < x < end and 0 < level - y < 44 for x, y in boxes)
+
+
+def test_an_app_cannot_use_anothers_state_unless_it_has_moved(built, notation):
+    notation("deploy", "--yes")
+    built.app_dir = "other/app"
+    built.build(store("db"), link("l", "db"), exports=EXPORTS)
+    for command in ("plan", "deploy", "destroy", "outputs"):
+        refusal = notation(command, "--yes", status=1).err
+        assert "the app in app, and this is the app in other/app" in refusal
+    assert json.loads(notation("state", "--json").out)["app"] == "app"
+
+    notation("deploy", "--yes", "--moved-from", "app/")
+    assert built.actions() == {}

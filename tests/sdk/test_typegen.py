@@ -249,6 +249,8 @@ def test_a_program_needs_the_packages_that_hold_its_types(tmp_path):
         {
             "package.json": json.dumps({"devDependencies": dict.fromkeys(names, "1")}),
             "tsconfig.json": json.dumps(config),
+            "node_modules/@tsconfig/node24/package.json": "{}",
+            "node_modules/@tsconfig/node24/tsconfig.json": "{}",
             "a.ts": 'import ms from "ms"; import type { Context } from "aws-lambda";',
         },
     )

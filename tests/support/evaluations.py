@@ -45,6 +45,7 @@ class Project:
         self.root = root
         self.folder = root / "dist"
         self.state = root / ".notation" / "state.db"
+        self.app_dir = "app"
         self.events = []
         self.waits = []
         (self.folder / "extension").mkdir(parents=True)
@@ -64,7 +65,7 @@ class Project:
         evaluation = {"complete": True, "handlers": [], "problems": [], **evaluation}
         request = {
             "stack": "shop",
-            "app_dir": "app",
+            "app_dir": self.app_dir,
             "extension": "ops",
             "reads": reads or {},
             "evaluation": {**evaluation, "constructs": placed, "exports": exports or {}},
