@@ -47,11 +47,17 @@ class LoadedFiles:
 
 @dataclass(frozen=True)
 class DiskFiles:
+    """Lists each folder once, so make a new one to see files that were added since."""
+
     root: Path
+    _listed: dict[str, Mapping[str, bool]] = field(default_factory=dict, compare=False)
 
     def entries(self, folder: str) -> Mapping[str, bool]:
-        place = self.root / folder
-        return {entry.name: entry.is_dir() for entry in place.iterdir()} if place.is_dir() else {}
+        if folder not in self._listed:
+            place = self.root / folder
+            found = place.iterdir() if place.is_dir() else ()
+            self._listed[folder] = {entry.name: entry.is_dir() for entry in found}
+        return self._listed[folder]
 
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()

@@ -24,6 +24,7 @@ from notation_pants.util_rules import (
     packages,
     prebuilt,
     report,
+    repository,
     targets,
     tools,
 )
@@ -52,6 +53,7 @@ def rules() -> Iterable[Rule | UnionRule]:
         *packages.rules(),
         *prebuilt.rules(),
         *report.rules(),
+        *repository.rules(),
         *run.rules(),
         *tailor.rules(),
         *targets.rules(),

@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import glob
 import posixpath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from pants.engine.fs import PathGlobs
+from pants.engine.rules import Rule
 
 from notation_core.compiler.files import LoadedFiles, NotLoaded
-from notation_pants.compat import get_digest_contents, path_globs_to_digest, path_globs_to_paths
+from notation_pants.compat import (
+    collect_rules,
+    get_digest_contents,
+    implicitly,
+    path_globs_to_digest,
+    path_globs_to_paths,
+    rule,
+)
 
 T = TypeVar("T")
 
@@ -20,16 +29,35 @@ def literal_glob(path: str) -> str:
     return f"./{glob.escape(path)}"
 
 
-async def load_missing(files: LoadedFiles, missing: NotLoaded) -> None:
-    path = missing.path
-    if missing.is_folder:
-        found = await path_globs_to_paths(PathGlobs([literal_glob(posixpath.join(path, "")) + "*"]))
-        # Pants also lists the folders that lead to a match.
-        folders = [name for name in found.dirs if posixpath.dirname(name) == path]
-        files.folders[path] = {
+@dataclass(frozen=True)
+class _Folder:
+    path: str
+
+
+@dataclass(frozen=True)
+class _Listing:
+    entries: Mapping[str, bool] = field(hash=False)
+
+
+@rule
+async def list_folder(folder: _Folder) -> _Listing:
+    """A rule, so that all the modules of a large folder share one listing."""
+    everything = literal_glob(posixpath.join(folder.path, "")) + "*"
+    found = await path_globs_to_paths(PathGlobs([everything]))
+    # Pants also lists the folders that lead to a match.
+    folders = [name for name in found.dirs if posixpath.dirname(name) == folder.path]
+    return _Listing(
+        {
             **{posixpath.basename(name): False for name in found.files},
             **{posixpath.basename(name): True for name in folders},
         }
+    )
+
+
+async def load_missing(files: LoadedFiles, missing: NotLoaded) -> None:
+    path = missing.path
+    if missing.is_folder:
+        files.folders[path] = (await list_folder(_Folder(path), **implicitly())).entries
     else:
         digest = await path_globs_to_digest(PathGlobs([literal_glob(path)]))
         contents = await get_digest_contents(digest)
@@ -45,3 +73,7 @@ async def with_repository_files(files: LoadedFiles, work: Callable[[], T]) -> T:
         except NotLoaded as error:
             missing = error
         await load_missing(files, missing)
+
+
+def rules() -> Iterable[Rule]:
+    return collect_rules()
