@@ -116,19 +116,25 @@ def bundle_arguments(options: str, bundling: BundleOptions) -> list[str]:
     ]
 
 
-def bundled_files(metafile: bytes) -> tuple[set[str], list[str]]:
-    """The inputs that reached the output, and any that esbuild found outside its folder."""
-    described = json.loads(metafile)
-    outputs = described["outputs"].values()
-    left = {name for o in outputs for name, use in o["inputs"].items() if use["bytesInOutput"]}
-    return left, [name for name in described["inputs"] if name.startswith("../")]
+class Metafile:
+    def __init__(self, content: bytes) -> None:
+        described = json.loads(content)
+        self._inputs, self._outputs = described["inputs"], described["outputs"].values()
 
+    def left(self) -> set[str]:
+        """The inputs that reached the output."""
+        uses = (use for output in self._outputs for use in output["inputs"].items())
+        return {name for name, use in uses if use["bytesInOutput"]}
 
-def needed_at_start(metafile: bytes, externals: Iterable[str]) -> list[str]:
-    """Those of `externals` without which the bundle cannot even be loaded."""
-    outputs = json.loads(metafile)["outputs"].values()
-    paths = {i["path"] for o in outputs for i in o["imports"] if i["kind"] == "import-statement"}
-    return [name for name in externals if any(f"{p}/".startswith(f"{name}/") for p in paths)]
+    def strays(self) -> list[str]:
+        """The inputs that esbuild found outside its folder."""
+        return [name for name in self._inputs if name.startswith("../")]
+
+    def needed_at_start(self, externals: Iterable[str]) -> list[str]:
+        """Those of `externals` without which the bundle cannot even be loaded."""
+        imports = (each for output in self._outputs for each in output["imports"])
+        paths = {each["path"] for each in imports if each["kind"] == "import-statement"}
+        return [name for name in externals if any(f"{p}/".startswith(f"{name}/") for p in paths)]
 
 
 def read_errors(

@@ -171,7 +171,7 @@ class Function:
 
     @property
     def reads(self):
-        left, _ = esbuild.bundled_files((self.folder / esbuild.METAFILE).read_bytes())
+        left = esbuild.Metafile((self.folder / esbuild.METAFILE).read_bytes()).left()
         reads = (read for read, file in self.inputs.reads.items() if file in left)
         return sorted(".".join((read.key.partition("#")[2], *read.path)) for read in reads)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Optional
 
-from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent
+from pants.engine.fs import EMPTY_DIGEST, CreateDigest, Digest, FileContent, FileEntry, MergeDigests
 from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
@@ -18,9 +18,8 @@ from notation_core.compiler.esbuild import (
     METAFILE,
     OUTPUT_FOLDER,
     SDK_FOLDER,
+    Metafile,
     bundle_arguments,
-    bundled_files,
-    needed_at_start,
     printed_locator,
     read_errors,
 )
@@ -29,8 +28,11 @@ from notation_core.compiler.uses import Read
 from notation_core.diagnostics import AppError, Diagnostic, Site
 from notation_pants.compat import (
     collect_rules,
+    create_digest,
     execute_process,
+    get_digest_entries,
     implicitly,
+    merge_digests,
     path_globs_to_digest,
     read_unretained,
     rule,
@@ -50,6 +52,9 @@ from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, Esbuild, Sdk
 
 _DEFAULT_ARCHITECTURE = "x86_64"
 
+# The reads that tree shaking left, and where each was written.
+_Reads = tuple[tuple[Read, tuple[Site, ...]], ...]
+
 
 @dataclass(frozen=True)
 class Bundle:
@@ -57,8 +62,7 @@ class Bundle:
     folder: Digest = EMPTY_DIGEST
     zip: Digest = EMPTY_DIGEST
     code: Optional[Code] = None
-    # The reads that tree shaking left, and where each was written.
-    reads: tuple[tuple[Read, tuple[Site, ...]], ...] = ()
+    reads: _Reads = ()
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
@@ -99,7 +103,24 @@ async def _assets(globs: Globs) -> list[FileContent]:
     return [replace(f, path=posixpath.relpath(f.path, globs.folder or ".")) for f in files]
 
 
-async def _store(function_id: str, files: list[FileContent]) -> tuple[Digest, Digest, Code]:
+def _reads_left(
+    function_id: str, inputs: BundleInputs, metafile: Metafile, absent: list[str]
+) -> _Reads:
+    """Raises if the metafile shows that the bundle would not start."""
+    for name in metafile.needed_at_start(absent):
+        message = f"a package of {function_id} imports {name}, which is not installed"
+        site = next(iter(inputs.package_sites.values()))
+        raise AppError(Diagnostic(message, site, "add it to package.json, or to `externals`"))
+    for path in metafile.strays():
+        name = path.rpartition("node_modules/")[2]
+        message = f"{function_id} needs {name}, which is not in the lockfile"
+        raise AppError(Diagnostic(message, help="add its package to package.json or `externals`"))
+    left = metafile.left()
+    reads = sorted(read for read, file in inputs.reads.items() if file in left)
+    return tuple((read, tuple(inputs.read_sites[read])) for read in reads)
+
+
+async def _store_zip(function_id: str, files: list[FileContent]) -> tuple[Digest, Code]:
     seen: set[str] = set()
     for file in files:
         if file.path in seen:
@@ -108,11 +129,20 @@ async def _store(function_id: str, files: list[FileContent]) -> tuple[Digest, Di
         seen.add(file.path)
     archive = make_zip((file.path, file.content, file.is_executable) for file in files)
     code = describe_zip(function_id, archive)
-    zipped = await store_unretained([FileContent(code.path, archive)])
-    loose = await store_unretained(
-        replace(file, path=f"functions/{function_id}/{file.path}") for file in files
-    )
-    return loose, zipped, code
+    return await store_unretained([FileContent(code.path, archive)]), code
+
+
+async def _store_folder(function_id: str, files: list[FileContent], made: Digest) -> Digest:
+    """Older Pants copies content byte by byte, so esbuild's own code goes by its digest."""
+    folder = f"functions/{function_id}"
+    [script] = (each for each in await get_digest_entries(made) if each.path.endswith(".mjs"))
+    assert isinstance(script, FileEntry)
+    name = posixpath.basename(script.path)
+    placed = await create_digest(CreateDigest([FileEntry(f"{folder}/{name}", script.file_digest)]))
+    others = [replace(file, path=f"{folder}/{file.path}") for file in files if file.path != name]
+    if not others:
+        return placed
+    return await merge_digests(MergeDigests([placed, await store_unretained(others)]))
 
 
 async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout: int) -> Bundle:
@@ -168,24 +198,13 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
 
     written = await read_unretained(result.output_digest)
     outputs = {posixpath.basename(file.path): file.content for file in written}
-    for name in needed_at_start(outputs[METAFILE], absent):
-        message = f"a package of {request.id} imports {name}, which is not installed"
-        site = next(iter(inputs.package_sites.values()))
-        raise AppError(Diagnostic(message, site, "add it to package.json, or to `externals`"))
-    left, strays = bundled_files(outputs.pop(METAFILE))
-    if strays:
-        name = strays[0].rpartition("node_modules/")[2]
-        message = f"{request.id} needs {name}, which is not in the lockfile"
-        raise AppError(Diagnostic(message, help="add its package to package.json or `externals`"))
+    reads = _reads_left(request.id, inputs, Metafile(outputs.pop(METAFILE)), absent)
     if options.source_map:
         outputs = source_mapped(outputs)
-    loose, zipped, code = await _store(
-        request.id, [*(FileContent(*f) for f in outputs.items()), *shipped]
-    )
-    reads = ((read, file) for read, file in inputs.reads.items() if file in left)
-    return Bundle(
-        loose, zipped, code, tuple(sorted((r, tuple(inputs.read_sites[r])) for r, _ in reads))
-    )
+    contents = [*(FileContent(*file) for file in outputs.items()), *shipped]
+    zipped, code = await _store_zip(request.id, contents)
+    folder = await _store_folder(request.id, contents, result.output_digest)
+    return Bundle(folder, zipped, code, reads)
 
 
 @rule(desc="Bundle a function", level=LogLevel.DEBUG)
