@@ -45,6 +45,8 @@ def test_incremental_builds_equal_clean_builds_in_another_place(pants_repo, new_
     assert {process.source for process in result.processes} == {"Ran"}
 
     for number, (change, _) in enumerate(steps):
+        # An assembly names its app's folder, the one thing that these apps rightly differ in.
+        clean.edit(f"dist/step{number}/assembly.json", f'"app": "step{number}"', '"app": "app"')
         assert incremental[number] == output_of(clean, f"step{number}"), f"stale after {change}"
     # Guards the test itself. A few changes, such as renaming a module, rightly leave the output be.
     assert len({output["assembly.json"] for output in incremental}) > len(steps) * 2 / 3
