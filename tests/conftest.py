@@ -2,11 +2,13 @@
 
 import os
 import socket
+import subprocess
+import sys
 import uuid
 
 import pytest
 
-from support.pants_repo import PantsRepo
+from support.pants_repo import CHECKOUT, PantsRepo
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -68,6 +70,14 @@ def new_pants_repo(tmp_path_factory, cache_namespace):
     yield create
     for repo in repos:
         repo.stop()
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={folder}"]
+    subprocess.run(build, cwd=CHECKOUT, check=True)
+    return next(folder.glob("*.whl"))
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -15,14 +15,6 @@ from support.pants_repo import CHECKOUT, PROBE_PLUGINS
 UV = str(Path(sys.executable).with_name("uv"))
 
 
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={folder}"]
-    subprocess.run(build, cwd=CHECKOUT, check=True)
-    return next(folder.glob("*.whl"))
-
-
 @pytest.fixture
 def git_url(tmp_path):
     """A repository of the working tree's sources, so that uncommitted changes are tested too."""

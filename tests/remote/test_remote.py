@@ -2,13 +2,15 @@
 
 import json
 import socket
+import subprocess
+import sys
 import uuid
 
 import pytest
 
 from benchmarks import servers
 from support.outputs import output_of
-from support.pants_repo import PantsRepo
+from support.pants_repo import PROBE_PLUGINS, PantsRepo
 from support.registry import TOKEN, serve_registry, write_lock
 
 pytestmark = pytest.mark.pants
@@ -57,8 +59,8 @@ def build(tmp_path_factory):
         write_lock(locked)
         files = {**APP, **{path.name: path.read_bytes() for path in locked.iterdir()}}
 
-        def build_in_new_checkout(flags):
-            options = {"local_store_dir": str(tmp_path_factory.mktemp("store")), "pantsd": False}
+        def build_in_new_checkout(flags, **options):
+            options |= {"local_store_dir": str(tmp_path_factory.mktemp("store")), "pantsd": False}
             root = tmp_path_factory.mktemp("checkout") / uuid.uuid4().hex
             repo = PantsRepo(root, options={"GLOBAL": options}, env={"REGISTRY_TOKEN": TOKEN})
             repo.write_app("app", files)
@@ -93,9 +95,23 @@ def test_a_second_checkout_takes_every_step_from_the_cache(build, cache, local_o
     assert output == local_output
 
 
-def test_a_worker_runs_every_step_and_gives_the_same_bytes(build, local_output, tmp_path):
+@pytest.fixture
+def installed(wheel, tmp_path):
+    """Pants cannot resolve `plugins` under remote execution, so docs/remote.md has users do this."""
+    version = PantsRepo(tmp_path / "empty").run("--no-pantsd", "--version").stdout
+    minor = int(version.split(".")[1])
+    python = "3.9" if minor < 25 else "3.11" if minor < 32 else "3.14"
+    folder = tmp_path / "plugin"
+    flags = ["--target", folder, "--python-version", python, "--only-binary", ":all:"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *flags, wheel], check=True)
+    return {"plugins": [], "pythonpath": [str(folder), str(PROBE_PLUGINS)]}
+
+
+def test_a_worker_runs_every_step_and_gives_the_same_bytes(
+    build, local_output, installed, tmp_path
+):
     with servers.buildbox(tmp_path) as port:
-        result, output = build(servers.execution_flags(port))
+        result, output = build(servers.execution_flags(port), **installed)
     assert steps(result) == [(step, "Ran", "remote") for step in STEPS]
     assert output == local_output
 

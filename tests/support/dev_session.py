@@ -57,6 +57,7 @@ class DevSession:
         return self
 
     def __exit__(self, *_):
+        print(self.output)  # pytest shows it if the test fails.
         if self.process.poll() is None:
             self.watch(psutil.Process(self.process.pid))
             self.interrupt()
