@@ -74,7 +74,12 @@ class PantsBuilds:
         self._process = subprocess.Popen(
             ["/bin/sh", "-c", _TETHER, "pants", *command],
             cwd=build_root,
-            env={**inherited, "NOTATION_DEV_OUTPUT": str(self._outputs.relative_to(build_root))},
+            env={
+                **inherited,
+                "NOTATION_DEV_OUTPUT": str(self._outputs.relative_to(build_root)),
+                # Without this, Pants refuses to start other than through its launcher.
+                "NO_SCIE_WARNING": "1",
+            },
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
