@@ -41,7 +41,7 @@ def compile_graph(definitions: Iterable[object], app_scopes: Scopes | None = Non
     for id, item in by_id.items():
         problems += _check_config(item)
         problems += _check_links(item, by_id)
-        edges[id] = tuple(sorted(needs(item) & by_id.keys() - {id}))
+        edges[id] = tuple(sorted(each for each in needs(item) if each in by_id and each != id))
     problems += _check_renames(by_id)
     problems += _check_scopes(by_id, app_scopes or {})
     order, cycles = _sort(edges)
@@ -99,8 +99,10 @@ def _check_links(item: Definition, by_id: Mapping[str, Definition]) -> Iterator[
         yield Diagnostic(f"{item.id} refers to itself", item.site, help)
     for ref in refs_in(item.config):
         yield from check_ref(item.id, ref, by_id, item.site)
-    for id in {*item.after, *item.dependencies.values()} - by_id.keys():
-        yield Diagnostic(f"{item.id} depends on {id}, which the app does not define", item.site)
+    # Not a set difference, which would walk all of `by_id` for each resource.
+    for id in sorted({*item.after, *item.dependencies.values()}):
+        if id not in by_id:
+            yield Diagnostic(f"{item.id} depends on {id}, which the app does not define", item.site)
     slots = item.resource.dependencies
     for slot in item.dependencies.keys() - slots.keys():
         help = f"its dependencies: {', '.join(slots) or 'none'}"

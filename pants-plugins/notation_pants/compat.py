@@ -228,6 +228,9 @@ if TYPE_CHECKING or _VERSION == (2, 17):
         """Read big files without memoizing them in the daemon."""
         return await get_digest_contents(digest)
 
+    # Pants 2.17 gives all of these one hash, so it compares each with every earlier one.
+    CreateDigest.__hash__ = tuple.__hash__  # type: ignore[assignment]
+
     @dataclasses.dataclass(eq=False)
     class _LentFile:
         path: str

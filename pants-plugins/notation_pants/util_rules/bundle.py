@@ -41,6 +41,7 @@ from notation_pants.compat import (
 from notation_pants.subsystem import NotationSubsystem
 from notation_pants.util_rules.app import Globs
 from notation_pants.util_rules.functions import FunctionRequest, find_architecture, select_sources
+from notation_pants.util_rules.heap import release_freed_memory
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.packages import (
     PackagesRequest,
@@ -192,6 +193,7 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
         timeout_seconds=timeout,
     )
     result = await execute_process(process, **implicitly())
+    release_freed_memory()
     if result.exit_code != 0:
         fallback = next(iter(inputs.package_sites.values()), None)
         raise AppError(*read_errors(result.stderr, printed_locator(inputs.printed), fallback))
