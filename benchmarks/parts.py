@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import report, servers
-from benchmarks.checkout import checkout
+from benchmarks.checkout import Checkout, checkout
 from benchmarks.generator import App
 from benchmarks.measure import Sample, Series, run
 from benchmarks.rivals import Rivals
@@ -106,13 +106,17 @@ def scale(settings: Settings) -> Section:
 
 def memory(settings: Settings) -> Section:
     app = App(settings.size, "memory")
-    readings = []
-    with checkout(settings.folder / "memory", settings.caches) as repo:
-        repo.build(app)
-        for number in range(settings.edits):
-            series(f"edit {number + 1}", [repo.edit(app, number)])
-            readings.append(repo.daemon_bytes())
-    return Section(report.memory_over_edits(app.size, readings))
+
+    def readings(label: str, command: Callable[[Checkout, int], Sample]) -> Iterator[int]:
+        with checkout(settings.folder / label, settings.caches) as repo:
+            repo.build(app)
+            for number in range(settings.edits):
+                series(f"{label} {number + 1}", [command(repo, number)])
+                yield repo.daemon_bytes()
+
+    edited = list(readings("edit", lambda repo, number: repo.edit(app, number)))
+    unedited = list(readings("repeat", lambda repo, _: repo.package(app)))
+    return Section(report.memory_over_edits(app.size, edited, unedited))
 
 
 def plan(settings: Settings) -> Section:

@@ -108,19 +108,24 @@ def scaling(small: ColdBuild, large: ColdBuild) -> str:
     return f"{table(header, rows)}\n\n{limit_line}"
 
 
-def memory_over_edits(size: int, readings: Sequence[int]) -> str:
-    """Compare the first fifth of the edits with the last, since single readings jump about."""
-    count, window = len(readings), max(len(readings) // 5, 1)
-    first, last = statistics.median(readings[:window]), statistics.median(readings[-window:])
-    growth = last / first - 1
-    header = [
-        f"{size:,} functions",
-        f"Edits 1 to {window}",
-        f"Edits {count - window + 1} to {count}",
-    ]
+def memory_over_edits(size: int, edited: Sequence[int], unedited: Sequence[int]) -> str:
+    """Compare the first fifth of the commands with the last, since single readings jump about."""
+    count, window = len(edited), max(len(edited) // 5, 1)
+
+    def change(readings: Sequence[int]) -> tuple[list[str], float]:
+        first, last = statistics.median(readings[:window]), statistics.median(readings[-window:])
+        growth = last / first - 1
+        return [memory(first), memory(last), f"{growth:+.1%}"], growth
+
+    cells, growth = change(edited)
     target = f"at most {MEMORY_GROWTH_LIMIT:.0%}, {verdict(growth <= MEMORY_GROWTH_LIMIT)}"
-    row = ["Daemon's memory, median", memory(first), memory(last), f"{growth:+.1%}", target]
-    return table([*header, "Change", "Target"], [row])
+    header = [
+        f"Daemon's median memory, {size:,} functions",
+        f"Commands 1 to {window}",
+        f"{count - window + 1} to {count}",
+    ]
+    rows = [["An edit before each", *cells, target], ["No edits", *change(unedited)[0], ""]]
+    return table([*header, "Change", "Target"], rows)
 
 
 def plan(version: Series, planning: Series) -> str:

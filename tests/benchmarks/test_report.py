@@ -52,8 +52,9 @@ def test_scaling_judges_time_memory_and_the_daemons_limit():
 
 
 def test_a_steady_leak_is_a_miss_and_one_spike_is_not():
-    assert "**missed**" in report.memory_over_edits(200, [(400 + n) * MIB for n in range(50)])
-    assert "**missed**" not in report.memory_over_edits(200, [400 * MIB] * 49 + [900 * MIB])
+    climbing, one_jump = [(400 + n) * MIB for n in range(50)], [400 * MIB] * 49 + [900 * MIB]
+    assert "**missed**" in report.memory_over_edits(200, climbing, climbing)
+    assert "**missed**" not in report.memory_over_edits(200, one_jump, climbing)
 
 
 def test_publishing_replaces_one_section_only():
