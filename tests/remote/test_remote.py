@@ -97,7 +97,7 @@ def test_a_second_checkout_takes_every_step_from_the_cache(build, cache, local_o
 
 @pytest.fixture
 def installed(wheel, tmp_path):
-    """Pants cannot resolve `plugins` under remote execution, so docs/remote.md has users do this."""
+    """As docs/remote.md says, since Pants cannot resolve `plugins` under remote execution."""
     version = PantsRepo(tmp_path / "empty").run("--no-pantsd", "--version").stdout
     minor = int(version.split(".")[1])
     python = "3.9" if minor < 25 else "3.11" if minor < 32 else "3.14"
