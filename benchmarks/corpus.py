@@ -18,11 +18,11 @@ from pathlib import Path
 
 import notation_core
 from notation_core.compiler.disk import load_module
-from notation_core.compiler.interpreter import is_parameter_property
-from notation_core.compiler.layout import Edit, edit_order
-from notation_core.compiler.module import Module
-from notation_core.compiler.program import is_code
-from notation_core.compiler.scopes import Binding
+from notation_core.compiler.link.interpreter import is_parameter_property
+from notation_core.compiler.link.program import is_code
+from notation_core.compiler.parse.formatting import Edit, edit_order
+from notation_core.compiler.parse.module import Module
+from notation_core.compiler.parse.scopes import Binding
 
 _TOOLS = Path(notation_core.__file__).parent / "tools/node_modules"
 _OPTIONS = '{"compilerOptions": {"experimentalDecorators": true}}'

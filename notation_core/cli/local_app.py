@@ -12,12 +12,12 @@ from pathlib import Path
 
 import notation_core
 from notation_core.compiler.disk import load_program
-from notation_core.compiler.files import DiskFiles
-from notation_core.compiler.program import Layout, Program
-from notation_core.compiler.source import emit_options
+from notation_core.compiler.link.program import Layout, Program
+from notation_core.compiler.link.source import emit_options
 from notation_core.diagnostics import AppError, Diagnostic, Site, render
 from notation_core.errors import NotationError
 from notation_core.resolution import Resolver
+from notation_core.resolution.files import DiskFiles
 from notation_core.resolution.tree import join
 
 _DEFAULTS = {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from notation_core.cli.local_app import LocalApp, sdk_files
 from notation_core.compiler.esbuild import OUTPUT_FOLDER
-from notation_core.compiler.program import is_code
+from notation_core.compiler.link.program import is_code
 from notation_core.diagnostics import AppError
 from notation_core.loader.table import FORMAT, Compilation
 from notation_core.typegen.support import write_files

@@ -9,11 +9,11 @@ import tempfile
 from pathlib import Path
 
 from notation_core.cli.local_app import LocalApp, sdk_files
-from notation_core.compiler.files import DiskFiles
 from notation_core.diagnostics import AppError, Diagnostic
 from notation_core.errors import NotationError
 from notation_core.extension import FOLDER
 from notation_core.resolution import Resolver
+from notation_core.resolution.files import DiskFiles
 from notation_core.typegen.crossings import declarations_for
 from notation_core.typegen.support import (
     app_files,

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from notation_core.compiler.boundary import import_errors, migration_errors
-from notation_core.compiler.bundle import RuntimeModule, runtime_modules
-from notation_core.compiler.copies import Copies, make_copies
-from notation_core.compiler.declarations import find_declarations
-from notation_core.compiler.link import Link
-from notation_core.compiler.program import Program
+from notation_core.compiler.emit.bundle import RuntimeModule, runtime_modules
+from notation_core.compiler.emit.copies import Copies, make_copies
+from notation_core.compiler.link.boundary import import_errors, migration_errors
+from notation_core.compiler.link.declarations import find_declarations
+from notation_core.compiler.link.link import Link
+from notation_core.compiler.link.program import Program
 from notation_core.diagnostics import Diagnostic, Site, has_errors
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from notation_core.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
-from notation_core.compiler.files import DiskFiles
-from notation_core.compiler.module import Module, NeedsEsbuild, analyse
-from notation_core.compiler.program import Layout, Program
-from notation_core.compiler.source import Source, emit_options, resolve_source
+from notation_core.compiler.link.program import Layout, Program
+from notation_core.compiler.link.source import Source, emit_options, resolve_source
+from notation_core.compiler.parse.module import Module, NeedsEsbuild, analyse
 from notation_core.resolution import Resolver
+from notation_core.resolution.files import DiskFiles
 
 
 def load_module(path: str, content: bytes, options: str, esbuild: str) -> Module:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from notation_core.compiler.module import Module, analyse_erased, unreadable
-from notation_core.compiler.positions import Lines
-from notation_core.compiler.printer import Printed
+from notation_core.compiler.emit.printer import Printed
+from notation_core.compiler.parse.module import Module, analyse_erased, unreadable
+from notation_core.compiler.parse.positions import Lines
 from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports, sdk_file
 from notation_core.diagnostics import Diagnostic, Note, Site
 

@@ -7,10 +7,10 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from notation_core.compiler.bundle import Handler
-from notation_core.compiler.copies import STAND_IN, EvaluationInputs
+from notation_core.compiler.emit.bundle import Handler
+from notation_core.compiler.emit.copies import STAND_IN, EvaluationInputs
 from notation_core.compiler.esbuild import read_errors
-from notation_core.compiler.positions import Lines
+from notation_core.compiler.parse.positions import Lines
 from notation_core.diagnostics import Diagnostic, Site
 from notation_core.ids import NAME_SAFE
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 from importlib import resources
 
-from notation_core.compiler.module import analyse
+from notation_core.compiler.parse.module import analyse
 
 PREFIX = "@notation/aws/"
 LAMBDA = (f"{PREFIX}lambda", "lambda")

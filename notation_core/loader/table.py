@@ -13,12 +13,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, unquote
 
+from notation_core.compiler.emit.under_test import LoaderModule, loader_modules
 from notation_core.compiler.esbuild import OUTPUT_FOLDER, SDK_FOLDER, printed_locator, read_errors
-from notation_core.compiler.imports import Imported
-from notation_core.compiler.program import Program, reach
+from notation_core.compiler.link.program import Program, reach
+from notation_core.compiler.link.source import Source
+from notation_core.compiler.parse.imports import Imported
 from notation_core.compiler.provider import sdk_file
-from notation_core.compiler.source import Source
-from notation_core.compiler.under_test import LoaderModule, loader_modules
 from notation_core.diagnostics import Diagnostic
 from notation_core.resolution import LocalFile, Package, Resolution, Sdk, TypesOnly, Unresolved
 from notation_core.resolution.tree import join

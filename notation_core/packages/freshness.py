@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from notation_core.compiler.files import Files
 from notation_core.diagnostics import AppError, Diagnostic, Note, Site
 from notation_core.packages.patches import patch_files
 from notation_core.resolution.config import table
+from notation_core.resolution.files import Files
 from notation_core.resolution.lock import Link, Lock
 from notation_core.resolution.manifest import SECTIONS, Manifest, manifest_in, manifests_above
 from notation_core.resolution.project import LOCKFILES, PARSERS, Project, find_project

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache
 
-from notation_core.compiler.files import Files
 from notation_core.diagnostics import AppError, Diagnostic, Note, Site
 from notation_core.packages.freshness import lock_problems, stale
 from notation_core.packages.layout import EndlessNesting, Needs, lay_out, reachable
 from notation_core.packages.machines import Machine
 from notation_core.packages.patches import Patch, patches_of
 from notation_core.resolution import Package
+from notation_core.resolution.files import Files
 from notation_core.resolution.lock import Archive, Lock
 from notation_core.resolution.manifest import manifest_in
 from notation_core.resolution.project import Project, find_project

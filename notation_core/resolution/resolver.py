@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 
-from notation_core.compiler.files import Files
 from notation_core.resolution.config import strings, table
+from notation_core.resolution.files import Files
 from notation_core.resolution.manifest import Manifest, installed_manifest, manifests_above
 from notation_core.resolution.project import Project, find_project
 from notation_core.resolution.results import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator, Mapping
 
-from notation_core.compiler.files import Files
+from notation_core.resolution.files import Files
 
 
 def join(*parts: str) -> str:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from notation_core.compiler.boundary import Attributed, attributed_imports
-from notation_core.compiler.program import Program, is_code
+from notation_core.compiler.link.boundary import Attributed, attributed_imports
+from notation_core.compiler.link.program import Program, is_code
 from notation_core.compiler.provider import CUSTOM, sdk_exports
 from notation_core.diagnostics import Diagnostic
 from notation_core.resolution import LocalFile, Sdk, Unresolved

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
-from notation_core.compiler.files import Files
 from notation_core.resolution import LocalFile, Package, Resolver, TypesOnly
 from notation_core.resolution.config import decode, strings
+from notation_core.resolution.files import Files
 from notation_core.resolution.manifest import manifests_above
 from notation_core.resolution.specifiers import is_relative
 from notation_core.resolution.tree import Tree, is_installed, join

@@ -23,7 +23,7 @@ from pants.engine.target import (
 )
 from pants.util.strutil import softwrap
 
-from notation_core.compiler.module import JAVASCRIPT, TYPESCRIPT
+from notation_core.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
 
 # No function can have this ID.
 ASSEMBLY_NAME = "_assembly"

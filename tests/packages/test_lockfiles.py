@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from notation_core.compiler.files import DiskFiles
 from notation_core.diagnostics import render
 from notation_core.packages import LAMBDA_MACHINES, download, package_inputs, select_packages
 from notation_core.resolution import LocalFile, Package, Resolver
+from notation_core.resolution.files import DiskFiles
 from support.projects import write_tree
 from support.registry import TOKEN, archive, write_lock
 

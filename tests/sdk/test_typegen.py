@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from notation_core.compiler.files import DiskFiles
 from notation_core.diagnostics import Site
 from notation_core.resolution import LocalFile, Package, Resolver
+from notation_core.resolution.files import DiskFiles
 from notation_core.typegen.declarations import Crossing, declare_views
 from notation_core.typegen.project import project_for
 from notation_core.typegen.support import NODE_TYPES_FOLDER, out_of_date

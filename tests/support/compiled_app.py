@@ -10,16 +10,16 @@ from pathlib import Path
 import notation_core
 from notation_core.compiler import esbuild
 from notation_core.compiler.app import compile_app
-from notation_core.compiler.bundle import bundle_inputs, modules_for
 from notation_core.compiler.disk import load_program
+from notation_core.compiler.emit.bundle import bundle_inputs, modules_for
+from notation_core.compiler.emit.under_test import loader_modules
 from notation_core.compiler.evaluated import compile_errors, declared_functions, manifest
-from notation_core.compiler.files import DiskFiles
-from notation_core.compiler.program import Layout
+from notation_core.compiler.link.program import Layout
+from notation_core.compiler.link.source import emit_options
 from notation_core.compiler.provider import sdk_file
-from notation_core.compiler.source import emit_options
-from notation_core.compiler.under_test import loader_modules
 from notation_core.diagnostics import Diagnostic, has_errors, render
 from notation_core.resolution import LocalFile, Resolver, Sdk
+from notation_core.resolution.files import DiskFiles
 
 CORE = Path(notation_core.__file__).parent
 ESBUILD = str(next((CORE / "tools/node_modules/@esbuild").glob("*/bin/esbuild")))

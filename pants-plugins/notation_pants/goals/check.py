@@ -16,10 +16,10 @@ from pants.option.option_types import SkipOption
 from pants.option.subsystem import Subsystem
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.files import LoadedFiles
 from notation_core.diagnostics import AppError, Diagnostic, has_errors
 from notation_core.resolution import Resolver
 from notation_core.resolution.config import parse_config
+from notation_core.resolution.files import LoadedFiles
 from notation_core.resolution.sources import is_declaration
 from notation_core.resolution.tree import is_outside, join, relative
 from notation_core.typegen.declarations import ENV_FILE

@@ -23,8 +23,8 @@ from pants.engine.unions import UnionRule
 from pants.util.dirutil import group_by_dir
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.module import JAVASCRIPT, TYPESCRIPT
-from notation_core.compiler.program import is_code
+from notation_core.compiler.link.program import is_code
+from notation_core.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
 from notation_pants.compat import (
     collect_rules,
     concurrently,

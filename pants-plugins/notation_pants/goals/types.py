@@ -13,9 +13,9 @@ from pants.engine.goal import Goal, GoalSubsystem
 from pants.engine.rules import Rule
 from pants.engine.target import FilteredTargets
 
-from notation_core.compiler.files import LoadedFiles
 from notation_core.diagnostics import AppError, Diagnostic
 from notation_core.resolution import Resolver
+from notation_core.resolution.files import LoadedFiles
 from notation_core.typegen.support import (
     NODE_TYPES_FOLDER,
     app_files,

@@ -21,7 +21,7 @@ from pants.engine.target import (
 )
 
 from notation_core.compiler.esbuild import BundleOptions
-from notation_core.compiler.program import Layout
+from notation_core.compiler.link.program import Layout
 from notation_pants import target_types as fields
 from notation_pants.compat import (
     collect_rules,

@@ -11,7 +11,7 @@ from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.uses import Read
+from notation_core.compiler.link.uses import Read
 from notation_core.diagnostics import Diagnostic, Site, has_errors
 from notation_pants.compat import (
     collect_rules,

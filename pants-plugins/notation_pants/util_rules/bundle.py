@@ -13,7 +13,7 @@ from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
 from notation_core.compiler.archive import Code, describe_zip, make_zip, source_mapped
-from notation_core.compiler.bundle import BundleInputs, bundle_inputs
+from notation_core.compiler.emit.bundle import BundleInputs, bundle_inputs
 from notation_core.compiler.esbuild import (
     METAFILE,
     OUTPUT_FOLDER,
@@ -23,8 +23,8 @@ from notation_core.compiler.esbuild import (
     printed_locator,
     read_errors,
 )
-from notation_core.compiler.program import is_external
-from notation_core.compiler.uses import Read
+from notation_core.compiler.link.program import is_external
+from notation_core.compiler.link.uses import Read
 from notation_core.diagnostics import AppError, Diagnostic, Site
 from notation_pants.compat import (
     collect_rules,

@@ -18,7 +18,7 @@ from pants.engine.rules import Rule
 from pants.engine.target import HydrateSourcesRequest, SourcesField
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.copies import EvaluationInputs
+from notation_core.compiler.emit.copies import EvaluationInputs
 from notation_core.compiler.esbuild import (
     HARNESS,
     OUTPUT_FOLDER,

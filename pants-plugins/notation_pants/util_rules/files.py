@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from pants.engine.fs import DigestSubset, PathGlobs
 
-from notation_core.compiler.files import LoadedFiles, NotLoaded
 from notation_core.diagnostics import AppError, Diagnostic
 from notation_core.packages.layout import top_folder
 from notation_core.resolution import Package
+from notation_core.resolution.files import LoadedFiles, NotLoaded
 from notation_core.resolution.tree import ancestors, is_installed
 from notation_pants.compat import digest_subset_to_digest, get_digest_contents, implicitly
 from notation_pants.util_rules.packages import PackagesRequest, merge_folders, stage_packages

@@ -8,7 +8,7 @@ from typing import Optional
 
 from pants.engine.rules import Rule
 
-from notation_core.compiler.bundle import Handler, RuntimeModule, modules_for
+from notation_core.compiler.emit.bundle import Handler, RuntimeModule, modules_for
 from notation_core.compiler.evaluated import Function, declared_functions
 from notation_core.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule

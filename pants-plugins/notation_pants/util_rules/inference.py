@@ -16,7 +16,7 @@ from pants.engine.target import (
 )
 from pants.engine.unions import UnionRule
 
-from notation_core.compiler.program import Program, is_code, reach
+from notation_core.compiler.link.program import Program, is_code, reach
 from notation_core.diagnostics import Diagnostic
 from notation_pants import target_types as types
 from notation_pants.compat import (

@@ -13,13 +13,13 @@ from pants.util.logging import LogLevel
 
 from notation_core.compiler.app import CompiledApp, compile_app
 from notation_core.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
-from notation_core.compiler.files import LoadedFiles
-from notation_core.compiler.module import Module, NeedsEsbuild, analyse, unreadable
-from notation_core.compiler.program import Layout, Program
-from notation_core.compiler.source import Jsx, Source, emit_options, resolve_source
+from notation_core.compiler.link.program import Layout, Program
+from notation_core.compiler.link.source import Jsx, Source, emit_options, resolve_source
+from notation_core.compiler.parse.module import Module, NeedsEsbuild, analyse, unreadable
 from notation_core.diagnostics import AppError, Diagnostic
 from notation_core.packages import package_inputs
 from notation_core.resolution import Resolver
+from notation_core.resolution.files import LoadedFiles
 from notation_pants.compat import (
     collect_rules,
     concurrently,

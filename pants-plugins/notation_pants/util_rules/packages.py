@@ -11,7 +11,6 @@ from pants.engine.platform import Platform
 from pants.engine.rules import Rule
 from pants.util.frozendict import FrozenDict
 
-from notation_core.compiler.files import LoadedFiles
 from notation_core.diagnostics import Diagnostic
 from notation_core.packages import LAMBDA_MACHINES, Machine, Selection, select_packages
 from notation_core.packages import package_inputs as package_inputs
@@ -24,6 +23,7 @@ from notation_core.packages.native import (
     native_names,
 )
 from notation_core.resolution import Package
+from notation_core.resolution.files import LoadedFiles
 from notation_core.resolution.lock import Archive
 from notation_core.resolution.tree import join
 from notation_pants.compat import (

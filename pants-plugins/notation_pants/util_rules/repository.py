@@ -11,7 +11,7 @@ from typing import TypeVar
 from pants.engine.fs import PathGlobs
 from pants.engine.rules import Rule
 
-from notation_core.compiler.files import LoadedFiles, NotLoaded
+from notation_core.resolution.files import LoadedFiles, NotLoaded
 from notation_pants.compat import (
     collect_rules,
     get_digest_contents,

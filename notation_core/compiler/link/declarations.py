@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from notation_core.compiler.access import callee_of, property_name
-from notation_core.compiler.interpreter import Interpreter, is_maker_call
-from notation_core.compiler.module import Module
-from notation_core.compiler.origins import Origins
-from notation_core.compiler.scopes import Binding, owner_of
-from notation_core.compiler.syntax import FUNCTIONS, Node
-from notation_core.compiler.updates import is_only_update
-from notation_core.compiler.values import Atom, Call, Closure, Record, Run
+from notation_core.compiler.link.interpreter import Interpreter, is_maker_call
+from notation_core.compiler.link.origins import Origins
+from notation_core.compiler.link.values import Atom, Call, Closure, Record, Run
+from notation_core.compiler.parse.access import callee_of, property_name
+from notation_core.compiler.parse.module import Module
+from notation_core.compiler.parse.scopes import Binding, owner_of
+from notation_core.compiler.parse.syntax import FUNCTIONS, Node
+from notation_core.compiler.parse.updates import is_only_update
 
 
 @dataclass

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from notation_core.compiler.files import Files
-from notation_core.compiler.imports import Imported, Request
-from notation_core.compiler.module import TYPESCRIPT, Module
+from notation_core.compiler.parse.imports import Imported, Request
+from notation_core.compiler.parse.module import TYPESCRIPT, Module
 from notation_core.resolution import LocalFile, Package, Resolution, Resolver, TypesOnly
+from notation_core.resolution.files import Files
 from notation_core.resolution.manifest import manifests_above
 from notation_core.resolution.tree import Tree
 

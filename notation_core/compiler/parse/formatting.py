@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from notation_core.compiler.syntax import VARIABLES, Node, Syntax
+from notation_core.compiler.parse.syntax import VARIABLES, Node, Syntax
 
 _COMMA_LISTS = frozenset(
     {"arguments", "array", "array_pattern", "formal_parameters", "object", "object_pattern"}

@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from heapq import merge
 from typing import Protocol
 
-from notation_core.compiler.access import parameters_of
-from notation_core.compiler.imports import Imported, Request
-from notation_core.compiler.layout import Edit, edit_order, removals, statements_of
-from notation_core.compiler.marking import Marks
-from notation_core.compiler.module import Module
-from notation_core.compiler.outline import Outline, Part, Role
-from notation_core.compiler.positions import Lines, encode_source_map
-from notation_core.compiler.syntax import VARIABLES, Node
-from notation_core.compiler.uses import Replacement, Use
+from notation_core.compiler.link.marking import Marks
+from notation_core.compiler.link.outline import Outline, Part, Role
+from notation_core.compiler.link.uses import Replacement, Use
+from notation_core.compiler.parse.access import parameters_of
+from notation_core.compiler.parse.formatting import Edit, edit_order, removals, statements_of
+from notation_core.compiler.parse.imports import Imported, Request
+from notation_core.compiler.parse.module import Module
+from notation_core.compiler.parse.positions import Lines, encode_source_map
+from notation_core.compiler.parse.syntax import VARIABLES, Node
 from notation_core.diagnostics import Site
 
 _TOKEN = re.compile(rb"[\w$\x80-\xff]+|\S")

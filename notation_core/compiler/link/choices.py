@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from notation_core.compiler.access import unwrap
-from notation_core.compiler.declarations import Facts
-from notation_core.compiler.layout import statements_of
-from notation_core.compiler.scopes import is_deferred, owner_of, pattern_names
-from notation_core.compiler.syntax import VARIABLES, Node
+from notation_core.compiler.link.declarations import Facts
+from notation_core.compiler.parse.access import unwrap
+from notation_core.compiler.parse.formatting import statements_of
+from notation_core.compiler.parse.scopes import is_deferred, owner_of, pattern_names
+from notation_core.compiler.parse.syntax import VARIABLES, Node
 
 _BRANCHING = ("if_statement", "switch_statement")
 _GROUPING = ("else_clause", "statement_block", "switch_body")

@@ -6,14 +6,14 @@ import posixpath
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from notation_core.compiler.access import Chain, chain_from
-from notation_core.compiler.imports import Interface, read_interface
-from notation_core.compiler.layout import Edit, layout_edits
-from notation_core.compiler.masks import Masked, parse_masked
-from notation_core.compiler.positions import Lines, SourceMap
-from notation_core.compiler.scopes import Binding, Names, bind_names
-from notation_core.compiler.syntax import MAX_NESTING, Node, Syntax, TooDeep, copy_tree
-from notation_core.compiler.updates import Write, find_writes
+from notation_core.compiler.parse.access import Chain, chain_from
+from notation_core.compiler.parse.formatting import Edit, layout_edits
+from notation_core.compiler.parse.imports import Interface, read_interface
+from notation_core.compiler.parse.masks import Masked, parse_masked
+from notation_core.compiler.parse.positions import Lines, SourceMap
+from notation_core.compiler.parse.scopes import Binding, Names, bind_names
+from notation_core.compiler.parse.syntax import MAX_NESTING, Node, Syntax, TooDeep, copy_tree
+from notation_core.compiler.parse.updates import Write, find_writes
 from notation_core.diagnostics import Diagnostic, Site
 
 MAX_BYTES = 4 << 20

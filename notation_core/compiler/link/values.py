@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
-from notation_core.compiler.module import Module
-from notation_core.compiler.syntax import Node
+from notation_core.compiler.parse.module import Module
+from notation_core.compiler.parse.syntax import Node
 
 
 class Atom(Enum):

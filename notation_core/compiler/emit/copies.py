@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import quote as quote_url
 
+from notation_core.compiler.emit.printer import Printed, Printer, quote
 from notation_core.compiler.esbuild import EXTERNAL_SUFFIX, SDK_FOLDER
-from notation_core.compiler.imports import Request
-from notation_core.compiler.link import Link
-from notation_core.compiler.lost_effects import lost_effect_warnings
-from notation_core.compiler.marking import Marks, feeding, mark, only_feeds, optional_parts
-from notation_core.compiler.origins import Key
-from notation_core.compiler.outline import Outline, Part, Role
-from notation_core.compiler.printer import Printed, Printer, quote
-from notation_core.compiler.program import reach
-from notation_core.compiler.source import Source
-from notation_core.compiler.syntax import VARIABLES
-from notation_core.compiler.uses import Replacement, Use
+from notation_core.compiler.link.link import Link
+from notation_core.compiler.link.lost_effects import lost_effect_warnings
+from notation_core.compiler.link.marking import Marks, feeding, mark, only_feeds, optional_parts
+from notation_core.compiler.link.origins import Key
+from notation_core.compiler.link.outline import Outline, Part, Role
+from notation_core.compiler.link.program import reach
+from notation_core.compiler.link.source import Source
+from notation_core.compiler.link.uses import Replacement, Use
+from notation_core.compiler.parse.imports import Request
+from notation_core.compiler.parse.syntax import VARIABLES
 from notation_core.diagnostics import Diagnostic
 from notation_core.resolution import LocalFile, Package
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple, Union
 
-from notation_core.compiler.access import Chain, destructured, wrapped
-from notation_core.compiler.boundary import missing_export
-from notation_core.compiler.declarations import Facts
-from notation_core.compiler.origins import Key, Origin, Origins
+from notation_core.compiler.link.boundary import missing_export
+from notation_core.compiler.link.declarations import Facts
+from notation_core.compiler.link.origins import Key, Origin, Origins
+from notation_core.compiler.link.source import Source
+from notation_core.compiler.parse.access import Chain, destructured, wrapped
+from notation_core.compiler.parse.scopes import Binding
+from notation_core.compiler.parse.syntax import Node, Syntax
+from notation_core.compiler.parse.updates import initial_value
 from notation_core.compiler.provider import FUNCTION_MEMBERS, LAMBDA
-from notation_core.compiler.scopes import Binding
-from notation_core.compiler.source import Source
-from notation_core.compiler.syntax import Node, Syntax
-from notation_core.compiler.updates import initial_value
 from notation_core.diagnostics import Diagnostic
 from notation_core.resolution import LocalFile
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from notation_core.compiler.access import (
+from notation_core.compiler.parse.access import (
     MEMBERS,
     arguments_of,
     callee_of,
@@ -13,8 +13,8 @@ from notation_core.compiler.access import (
     root_of,
     unwrap,
 )
-from notation_core.compiler.scopes import Binding, is_deferred, owner_of, pattern_names
-from notation_core.compiler.syntax import FUNCTIONS, Node, Syntax
+from notation_core.compiler.parse.scopes import Binding, is_deferred, owner_of, pattern_names
+from notation_core.compiler.parse.syntax import FUNCTIONS, Node, Syntax
 
 _DATE_PARTS = ("Date", "FullYear", "Hours", "Milliseconds", "Minutes", "Month", "Seconds")
 _MUTATORS = frozenset(

@@ -7,7 +7,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from notation_core.compiler.access import (
+from notation_core.compiler.link.choices import declaration_in, find_choices
+from notation_core.compiler.link.declarations import Facts
+from notation_core.compiler.link.interpreter import is_parameter_property
+from notation_core.compiler.link.origins import Key
+from notation_core.compiler.link.source import Source
+from notation_core.compiler.link.uses import Use, member_keys
+from notation_core.compiler.parse.access import (
     arguments_of,
     parameters_of,
     pattern_entries,
@@ -15,17 +21,16 @@ from notation_core.compiler.access import (
     root_of,
     unwrap,
 )
-from notation_core.compiler.choices import declaration_in, find_choices
-from notation_core.compiler.declarations import Facts
-from notation_core.compiler.interpreter import is_parameter_property
-from notation_core.compiler.layout import statements_of
-from notation_core.compiler.module import Module
-from notation_core.compiler.origins import Key
-from notation_core.compiler.scopes import Binding, owner_of, pattern_names
-from notation_core.compiler.source import Source
-from notation_core.compiler.syntax import CLASSES, FUNCTIONS, NAMESPACES, VARIABLES, Node
-from notation_core.compiler.updates import is_only_update, is_pure, loop_body, written_bindings
-from notation_core.compiler.uses import Use, member_keys
+from notation_core.compiler.parse.formatting import statements_of
+from notation_core.compiler.parse.module import Module
+from notation_core.compiler.parse.scopes import Binding, owner_of, pattern_names
+from notation_core.compiler.parse.syntax import CLASSES, FUNCTIONS, NAMESPACES, VARIABLES, Node
+from notation_core.compiler.parse.updates import (
+    is_only_update,
+    is_pure,
+    loop_body,
+    written_bindings,
+)
 
 _DECLARATIONS = FUNCTIONS | CLASSES | NAMESPACES | {"enum_declaration", "import_alias"}
 _CONTAINERS = frozenset(

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from notation_core.compiler.syntax import (
+from notation_core.compiler.parse.syntax import (
     CALLS,
     CLASSES,
     FUNCTIONS,

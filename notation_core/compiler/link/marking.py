@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from notation_core.compiler.origins import Key
-from notation_core.compiler.outline import Outline, Part, Role
+from notation_core.compiler.link.origins import Key
+from notation_core.compiler.link.outline import Outline, Part, Role
 
 
 @dataclass

@@ -6,7 +6,7 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
-from notation_core.compiler.syntax import CALLS, WRAPPERS, Node, Syntax
+from notation_core.compiler.parse.syntax import CALLS, WRAPPERS, Node, Syntax
 
 MEMBERS = frozenset({"member_expression", "subscript_expression"})
 

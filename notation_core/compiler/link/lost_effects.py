@@ -5,10 +5,10 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Container, Iterator, Mapping
 
-from notation_core.compiler.marking import Marks
-from notation_core.compiler.outline import Outline
-from notation_core.compiler.program import reach
-from notation_core.compiler.source import BOUNDARIES
+from notation_core.compiler.link.marking import Marks
+from notation_core.compiler.link.outline import Outline
+from notation_core.compiler.link.program import reach
+from notation_core.compiler.link.source import BOUNDARIES
 from notation_core.diagnostics import Diagnostic, Note, Site
 from notation_core.resolution import LocalFile, Package
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from notation_core.compiler.access import arguments_of, callee_of, literal, property_name
-from notation_core.compiler.scopes import Binding, Names
-from notation_core.compiler.syntax import Node, Syntax
+from notation_core.compiler.parse.access import arguments_of, callee_of, literal, property_name
+from notation_core.compiler.parse.scopes import Binding, Names
+from notation_core.compiler.parse.syntax import Node, Syntax
 
 Form = Literal["import", "export", "dynamic", "require"]
 

@@ -13,7 +13,7 @@ import tree_sitter
 import tree_sitter_typescript
 
 if TYPE_CHECKING:
-    from notation_core.compiler.scopes import Binding
+    from notation_core.compiler.parse.scopes import Binding
 
 MAX_NESTING = 2000
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from notation_core.compiler.boundary import is_infra, missing_attribute
-from notation_core.compiler.declarations import find_declarations
-from notation_core.compiler.imports import Export, Imported, Request
-from notation_core.compiler.marking import Marks, feeding, mark, only_feeds, optional_parts
-from notation_core.compiler.origins import Key, Origins
-from notation_core.compiler.outline import Outline, Part, Role, outline_module
-from notation_core.compiler.program import Program
-from notation_core.compiler.scopes import Binding
-from notation_core.compiler.source import Source
-from notation_core.compiler.uses import find_uses
+from notation_core.compiler.link.boundary import is_infra, missing_attribute
+from notation_core.compiler.link.declarations import find_declarations
+from notation_core.compiler.link.marking import Marks, feeding, mark, only_feeds, optional_parts
+from notation_core.compiler.link.origins import Key, Origins
+from notation_core.compiler.link.outline import Outline, Part, Role, outline_module
+from notation_core.compiler.link.program import Program
+from notation_core.compiler.link.source import Source
+from notation_core.compiler.link.uses import find_uses
+from notation_core.compiler.parse.imports import Export, Imported, Request
+from notation_core.compiler.parse.scopes import Binding
 from notation_core.diagnostics import Diagnostic
 
 

@@ -14,15 +14,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from notation_core.compiler.emit.printer import Printed, Printer, quote
 from notation_core.compiler.esbuild import BUNDLE_ENTRY, SDK_FOLDER
-from notation_core.compiler.imports import Request
-from notation_core.compiler.link import Link, export_keys
-from notation_core.compiler.marking import mark, optional_parts
-from notation_core.compiler.outline import Outline, Part, Role
-from notation_core.compiler.printer import Printed, Printer, quote
-from notation_core.compiler.program import is_external, reach
-from notation_core.compiler.source import BOUNDARIES
-from notation_core.compiler.uses import Read, Replacement, Use
+from notation_core.compiler.link.link import Link, export_keys
+from notation_core.compiler.link.marking import mark, optional_parts
+from notation_core.compiler.link.outline import Outline, Part, Role
+from notation_core.compiler.link.program import is_external, reach
+from notation_core.compiler.link.source import BOUNDARIES
+from notation_core.compiler.link.uses import Read, Replacement, Use
+from notation_core.compiler.parse.imports import Request
 from notation_core.diagnostics import Site
 from notation_core.resolution import LocalFile, Package, Sdk
 

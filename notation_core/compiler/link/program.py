@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from notation_core.compiler.module import JAVASCRIPT, TYPESCRIPT
-from notation_core.compiler.source import Source
+from notation_core.compiler.link.source import Source
+from notation_core.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
 from notation_core.resolution.sources import is_declaration
 
 

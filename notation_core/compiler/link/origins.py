@@ -6,10 +6,10 @@ from collections import deque
 from collections.abc import Hashable
 from typing import Literal, NamedTuple
 
-from notation_core.compiler.imports import Imported, Request
-from notation_core.compiler.program import Program
+from notation_core.compiler.link.program import Program
+from notation_core.compiler.parse.imports import Imported, Request
+from notation_core.compiler.parse.scopes import Binding
 from notation_core.compiler.provider import CUSTOM, sdk_exports
-from notation_core.compiler.scopes import Binding
 from notation_core.resolution import LocalFile, Sdk, TypesOnly
 
 # Something that code can need: a module (its path), a Binding, an export (a path and a name), a

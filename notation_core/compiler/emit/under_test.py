@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from notation_core.compiler.boundary import import_errors
-from notation_core.compiler.imports import Request
-from notation_core.compiler.link import Link
-from notation_core.compiler.marking import Marks, optional_parts
-from notation_core.compiler.origins import Key
-from notation_core.compiler.outline import Part, Role
-from notation_core.compiler.printer import Printed, Printer, quote
-from notation_core.compiler.program import Program, reach
-from notation_core.compiler.source import BOUNDARIES, Source
-from notation_core.compiler.uses import Read, Replacement, Use
+from notation_core.compiler.emit.printer import Printed, Printer, quote
+from notation_core.compiler.link.boundary import import_errors
+from notation_core.compiler.link.link import Link
+from notation_core.compiler.link.marking import Marks, optional_parts
+from notation_core.compiler.link.origins import Key
+from notation_core.compiler.link.outline import Part, Role
+from notation_core.compiler.link.program import Program, reach
+from notation_core.compiler.link.source import BOUNDARIES, Source
+from notation_core.compiler.link.uses import Read, Replacement, Use
+from notation_core.compiler.parse.imports import Request
 from notation_core.diagnostics import AppError, has_errors
 from notation_core.resolution import LocalFile, Package, Resolution, Sdk
 

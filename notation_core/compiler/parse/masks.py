@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import tree_sitter
 
-from notation_core.compiler.syntax import parse_raw
+from notation_core.compiler.parse.syntax import parse_raw
 
 _OPERATORS_AFTER_A_NAME = (b"as", b"in", b"instanceof", b"of", b"satisfies")
 _AFTER_A_MEMBER_NAME = (b"(", b"=", b";", b"}", b":", b"?", b"<", b"!")

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from notation_core.compiler.access import literal, property_name, unwrap
-from notation_core.compiler.imports import Request
-from notation_core.compiler.module import IMPORTABLE
-from notation_core.compiler.origins import Origin, Origins
-from notation_core.compiler.program import Program, is_external
+from notation_core.compiler.link.origins import Origin, Origins
+from notation_core.compiler.link.program import Program, is_external
+from notation_core.compiler.link.source import BOUNDARIES, Source
+from notation_core.compiler.parse.access import literal, property_name, unwrap
+from notation_core.compiler.parse.imports import Request
+from notation_core.compiler.parse.module import IMPORTABLE
+from notation_core.compiler.parse.scopes import Binding
+from notation_core.compiler.parse.syntax import Node
+from notation_core.compiler.parse.updates import initial_value
 from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports
-from notation_core.compiler.scopes import Binding
-from notation_core.compiler.source import BOUNDARIES, Source
-from notation_core.compiler.syntax import Node
-from notation_core.compiler.updates import initial_value
 from notation_core.diagnostics import Diagnostic, Site
 from notation_core.resolution import LocalFile, Resolution, Sdk, TypesOnly, Unresolved
 

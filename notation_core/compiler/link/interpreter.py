@@ -9,7 +9,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 
-from notation_core.compiler.access import (
+from notation_core.compiler.link.origins import Origin, Origins
+from notation_core.compiler.link.values import (
+    NOTHING,
+    Atom,
+    Call,
+    Closure,
+    Frame,
+    Record,
+    Run,
+    Values,
+)
+from notation_core.compiler.parse.access import (
     MEMBERS,
     arguments_of,
     callee_of,
@@ -19,12 +30,10 @@ from notation_core.compiler.access import (
     root_of,
     unwrap,
 )
-from notation_core.compiler.module import Module
-from notation_core.compiler.origins import Origin, Origins
+from notation_core.compiler.parse.module import Module
+from notation_core.compiler.parse.scopes import Binding
+from notation_core.compiler.parse.syntax import CALLS, CLASSES, FUNCTIONS, Node
 from notation_core.compiler.provider import HANDLER_KINDS, LAMBDA, RUNTIME_CODE
-from notation_core.compiler.scopes import Binding
-from notation_core.compiler.syntax import CALLS, CLASSES, FUNCTIONS, Node
-from notation_core.compiler.values import NOTHING, Atom, Call, Closure, Frame, Record, Run, Values
 
 _MAX_DEPTH = 96
 _STEPS_PER_CALL = 50_000

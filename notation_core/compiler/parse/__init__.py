@@ -1,0 +1,1 @@
+"""One file in, facts out. Nothing here looks at another file."""
