@@ -29,12 +29,16 @@ from pants.core.goals.test import ShowOutput, TestResult
 from pants.engine.addresses import Address
 from pants.engine.env_vars import EnvironmentVars, EnvironmentVarsRequest
 from pants.engine.fs import CreateDigest, Digest, DigestContents, FileContent, Snapshot
+from pants.engine.internals.scheduler import Scheduler, SchedulerSession
 from pants.engine.platform import Platform
 from pants.engine.process import FallibleProcessResult, Process, ProcessExecutionEnvironment
 from pants.engine.rules import collect_rules
+from pants.init.engine_initializer import GraphScheduler
 
 __all__ = [
     "add_prefix",
+    "before_each_command",
+    "before_each_loop",
     "collect_rules",
     "concurrently",
     "create_digest",
@@ -338,3 +342,24 @@ async def execute_locally(process: Process) -> FallibleProcessResult:
         **newer_settings,
     )
     return await execute_process(process, this_machine)
+
+
+def _call_before(owner: type, method: str, action: Callable[[Scheduler], None]) -> None:
+    """No version of Pants has a hook that runs before a command's first rule."""
+    original = getattr(owner, method)
+
+    @functools.wraps(original)
+    def preceded(self: Any, *arguments: Any, **options: Any) -> Any:
+        action(self.scheduler)
+        return original(self, *arguments, **options)
+
+    setattr(owner, method, preceded)
+
+
+def before_each_command(action: Callable[[Scheduler], None]) -> None:
+    _call_before(GraphScheduler, "new_session", action)
+
+
+def before_each_loop(action: Callable[[Scheduler], None]) -> None:
+    """Runs `action` each time that `--loop` is about to wait for a change."""
+    _call_before(SchedulerSession, "new_run_id", action)

@@ -16,7 +16,7 @@ from pants.core.goals.test import (
     TestResult,
     TestSubsystem,
 )
-from pants.engine.addresses import Addresses, UnparsedAddressInputs
+from pants.engine.addresses import Addresses
 from pants.engine.fs import Digest, FileContent, MergeDigests, PathGlobs, RemovePrefix
 from pants.engine.process import InteractiveProcess, Process, ProcessCacheScope
 from pants.engine.rules import Rule
@@ -45,13 +45,12 @@ from notation_pants.compat import (
     read_unretained,
     remove_prefix,
     resolve_targets,
-    resolve_unparsed_address_inputs,
     result_of_test,
     result_of_unrun_test,
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import App, app_of, find_layout
+from notation_pants.util_rules.app import App, app_of, dependency_addresses, find_layout
 from notation_pants.util_rules.evaluation import find_declared_files
 from notation_pants.util_rules.files import literal_glob
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
@@ -150,12 +149,7 @@ async def compile_test(test: _TestFile, esbuild: Esbuild, sdk: Sdk) -> _Compiled
 
 async def _data_files(app: App, test: NotationTestFieldSet) -> list[Digest]:
     """What a test may read: the app's assets and `dependencies`, and its own `dependencies`."""
-    specs = UnparsedAddressInputs(
-        [spec for spec in test.dependencies.value or () if not spec.startswith("!")],
-        owning_address=app.address,
-        description_of_origin=f"the `dependencies` field of {test.address}",
-    )
-    addresses = await resolve_unparsed_address_inputs(specs, **implicitly())
+    addresses = await dependency_addresses(app, test.address, test.dependencies.value or ())
     own = await concurrently(
         hydrate_sources(HydrateSourcesRequest(each.get(SourcesField)), **implicitly())
         for each in await resolve_targets(**implicitly({addresses: Addresses}))

@@ -15,6 +15,7 @@ from pants.engine.fs import GlobExpansionConjunction, GlobMatchErrorBehavior, Pa
 from pants.engine.rules import Rule
 from pants.engine.target import (
     InvalidFieldException,
+    SourcesField,
     StringSequenceField,
     Target,
     WrappedTargetRequest,
@@ -33,7 +34,7 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.util_rules.extension import extension_globs
-from notation_pants.util_rules.repository import literal_glob
+from notation_pants.util_rules.repository import literal_glob, survey
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,12 @@ class Globs:
             GlobExpansionConjunction.all_match,
             self.origin,
         )
+
+
+async def files_matching(globs: Globs) -> tuple[str, ...]:
+    path_globs = globs.path_globs()
+    await survey(path_globs.globs)
+    return (await path_globs_to_paths(path_globs)).files
 
 
 @dataclass(frozen=True)
@@ -148,10 +155,10 @@ def function_target(app: Target, function_id: str, values: dict[str, object]) ->
 @rule
 async def find_layout(app: App) -> Layout:
     infra, runtime, tests = await concurrently(
-        path_globs_to_paths(globs.path_globs()) for globs in (app.infra, app.runtime, app.tests)
+        files_matching(globs) for globs in (app.infra, app.runtime, app.tests)
     )
     externals = sorted({name for each in app.bundlings for name in each.options.externals})
-    return Layout.of(app.folder, infra.files, runtime.files, tests.files, externals)
+    return Layout.of(app.folder, infra, runtime, tests, externals)
 
 
 @dataclass(frozen=True)
@@ -177,13 +184,27 @@ async def app_of(member: Address) -> App:
     return await read_app(AppRequest(member.maybe_convert_to_target_generator()), **implicitly())
 
 
-async def declared_addresses(app: App) -> Addresses:
-    included = [spec for spec in app.dependencies if not spec.startswith("!")]
-    origin = f"the `dependencies` field of {app.address}"
-    specs = UnparsedAddressInputs(
+async def _survey_target(address: Address, origin: str) -> None:
+    wanted = WrappedTargetRequest(address, description_of_origin=origin)
+    target = (await resolve_target(wanted, **implicitly())).target
+    patterns = ("BUILD", *target.get(SourcesField).globs)
+    await survey(Globs(address.spec_path, patterns).path_globs().globs)
+
+
+async def dependency_addresses(app: App, dependent: Address, specs: Iterable[str]) -> Addresses:
+    """The targets in the `dependencies` of an app, or of one of its members."""
+    included = [spec for spec in specs if not spec.startswith("!")]
+    origin = f"the `dependencies` field of {dependent}"
+    inputs = UnparsedAddressInputs(
         included, owning_address=app.address, description_of_origin=origin
     )
-    return await resolve_unparsed_address_inputs(specs, **implicitly())
+    addresses = await resolve_unparsed_address_inputs(inputs, **implicitly())
+    await concurrently(_survey_target(address, origin) for address in addresses)
+    return addresses
+
+
+async def declared_addresses(app: App) -> Addresses:
+    return await dependency_addresses(app, app.address, app.dependencies)
 
 
 async def planned_app(plan: Address, field: fields.PlanAppField) -> Address:

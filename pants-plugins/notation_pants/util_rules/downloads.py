@@ -39,7 +39,7 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.repository import literal_glob
+from notation_pants.util_rules.repository import literal_glob, survey
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, LocalNode, Npm
 
 _MOST_ATTEMPTS = 100
@@ -75,6 +75,7 @@ async def _inputs(archives: tuple[Archive, ...]) -> Digest:
     files = download.download_project(archives)
     project = await create_digest(CreateDigest(FileContent(*file) for file in files.items()))
     paths = [a.source.removeprefix("file:") for a in archives if a.source.startswith("file:")]
+    await survey(map(literal_glob, paths))
     local = await path_globs_to_digest(PathGlobs(map(literal_glob, paths)))
     local = await add_prefix(AddPrefix(local, download.LOCAL_ARCHIVES))
     return await merge_digests(MergeDigests([project, local]))

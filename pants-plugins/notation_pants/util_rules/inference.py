@@ -24,11 +24,17 @@ from notation_pants.compat import (
     concurrently,
     find_owners,
     implicitly,
-    path_globs_to_paths,
     resolve_target,
     rule,
 )
-from notation_pants.util_rules.app import App, app_of, declared_addresses, find_layout, planned_app
+from notation_pants.util_rules.app import (
+    App,
+    app_of,
+    declared_addresses,
+    files_matching,
+    find_layout,
+    planned_app,
+)
 from notation_pants.util_rules.functions import find_functions
 from notation_pants.util_rules.modules import AppFolder, crawl, load_program, read_configuration
 from notation_pants.util_rules.targets import file_address, find_owned_files, select_members
@@ -79,10 +85,10 @@ async def _file_inputs(app: App, path: str) -> list[str]:
 async def _function_inputs(app: App, function_id: str) -> list[str]:
     functions, assets = await concurrently(
         find_functions(app, **implicitly()),
-        path_globs_to_paths(app.bundling_of(function_id).assets.path_globs()),
+        files_matching(app.bundling_of(function_id).assets),
     )
     handlers = (each for f in functions.all if f.id == function_id for each in f.handlers)
-    return [*(handler.module for handler in handlers), *assets.files]
+    return [*(handler.module for handler in handlers), *assets]
 
 
 @dataclass(frozen=True)
@@ -114,8 +120,8 @@ async def infer_dependencies(request: InferMemberDependencies) -> InferredDepend
     else:
         members = await select_members(app, **implicitly())
         configuration = await read_configuration(AppFolder(app.folder), **implicitly())
-        extension = await path_globs_to_paths(app.extension_files.path_globs())
-        paths = [*members.infra, *configuration.inputs, *extension.files]
+        extension = await files_matching(app.extension_files)
+        paths = [*members.infra, *configuration.inputs, *extension]
         direct += [*map(app.address.create_generated, members.functions)]
         direct += await declared_addresses(app)
     owners = await _owners(app, paths)

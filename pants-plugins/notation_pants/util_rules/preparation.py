@@ -24,7 +24,7 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.repository import literal_glob
+from notation_pants.util_rules.repository import literal_glob, survey
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, LocalNode, Npm
 
 # The first rebuild only links the commands that the scripts may call. The second one runs them.
@@ -49,6 +49,7 @@ class PatchRequest:
 @rule
 async def patch_package(request: PatchRequest, npm: Npm) -> Prepared:
     patch = request.patch
+    await survey([literal_glob(patch.path)])
     diff = await path_globs_to_digest(PathGlobs([literal_glob(patch.path)]))
     diff = await add_prefix(AddPrefix(diff, "patch"))
     package = await add_prefix(AddPrefix(request.package, "package"))

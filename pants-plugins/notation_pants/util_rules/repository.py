@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import itertools
 import posixpath
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,14 +13,17 @@ from pants.engine.fs import PathGlobs
 from pants.engine.rules import Rule
 
 from notation_core.resolution.files import LoadedFiles, NotLoaded
+from notation_core.resolution.tree import is_installed, join
 from notation_pants.compat import (
     collect_rules,
+    concurrently,
     get_digest_contents,
     implicitly,
     path_globs_to_digest,
     path_globs_to_paths,
     rule,
 )
+from notation_pants.util_rules.freshness import keep_fresh
 
 T = TypeVar("T")
 
@@ -42,6 +46,7 @@ class _Listing:
 @rule
 async def list_folder(folder: _Folder) -> _Listing:
     """A rule, so that all the modules of a large folder share one listing."""
+    keep_fresh(folder.path)
     everything = literal_glob(posixpath.join(folder.path, "")) + "*"
     found = await path_globs_to_paths(PathGlobs([everything]))
     # Pants also lists the folders that lead to a match.
@@ -52,6 +57,47 @@ async def list_folder(folder: _Folder) -> _Listing:
             **{posixpath.basename(name): True for name in folders},
         }
     )
+
+
+@dataclass(frozen=True)
+class _Reach:
+    """The folders that a glob may look in."""
+
+    folder: str
+    is_recursive: bool
+
+    @classmethod
+    def of(cls, pattern: str) -> _Reach:
+        *folders, name = join(pattern).split("/")
+        literal = list(itertools.takewhile(lambda step: not glob.has_magic(step), folders))
+        return cls("/".join(literal), literal != folders or name == "**")
+
+
+@dataclass(frozen=True)
+class _Survey:
+    pass
+
+
+@rule
+async def survey_folders(reach: _Reach) -> _Survey:
+    wave = [reach.folder]
+    while wave:
+        listings = await concurrently(list_folder(_Folder(path), **implicitly()) for path in wave)
+        if not reach.is_recursive:
+            break
+        wave = [
+            posixpath.join(parent, name)
+            for parent, listing in zip(wave, listings)
+            for name, is_folder in listing.entries.items()
+            if is_folder and not is_installed(name)
+        ]
+    return _Survey()
+
+
+async def survey(patterns: Iterable[str]) -> None:
+    """Keep fresh what these globs may match. Files that the resolver found need no survey."""
+    reaches = dict.fromkeys(_Reach.of(each) for each in patterns if not each.startswith("!"))
+    await concurrently(survey_folders(reach, **implicitly()) for reach in reaches)
 
 
 async def load_missing(files: LoadedFiles, missing: NotLoaded) -> None:

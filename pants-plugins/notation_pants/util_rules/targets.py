@@ -14,8 +14,8 @@ from pants.engine.unions import UnionMembership, UnionRule
 
 from notation_core.diagnostics import has_errors
 from notation_pants import target_types as types
-from notation_pants.compat import collect_rules, concurrently, implicitly, path_globs_to_paths, rule
-from notation_pants.util_rules.app import App, find_layout, function_target
+from notation_pants.compat import collect_rules, concurrently, implicitly, rule
+from notation_pants.util_rules.app import App, files_matching, find_layout, function_target
 from notation_pants.util_rules.functions import find_functions
 from notation_pants.util_rules.modules import compile_program, load_program
 from notation_pants.util_rules.tools import ToolError
@@ -30,8 +30,8 @@ class OwnedFiles:
 async def find_owned_files(app: App) -> OwnedFiles:
     layout = await find_layout(app, **implicitly())
     globs = [app.owned, app.extension_files, *(each.assets for each in app.bundlings)]
-    matched = await concurrently(path_globs_to_paths(each.path_globs()) for each in globs)
-    others = (path for each in matched for path in each.files)
+    matched = await concurrently(files_matching(each) for each in globs)
+    others = (path for each in matched for path in each)
     return OwnedFiles(frozenset([*layout.infra, *layout.runtime, *layout.tests, *others]))
 
 

@@ -43,6 +43,7 @@ from notation_pants.util_rules.interpreters import Node as Node
 from notation_pants.util_rules.interpreters import ToolError as ToolError
 from notation_pants.util_rules.interpreters import find_local_node as find_local_node
 from notation_pants.util_rules.interpreters import find_node as find_node
+from notation_pants.util_rules.repository import survey
 
 TOOLS_FOLDER = ".notation-tools"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
@@ -85,6 +86,7 @@ async def files_named_by_option(option: str, paths: Iterable[str]) -> Digest:
         conjunction=GlobExpansionConjunction.all_match,
         description_of_origin=f"the option `[notation].{option}`",
     )
+    await survey(globs.globs)
     return await path_globs_to_digest(globs)
 
 
