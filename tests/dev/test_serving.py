@@ -110,7 +110,9 @@ def test_a_request_becomes_a_version_2_event(web):
 
 def test_bytes_survive_in_both_directions(web):
     content = bytes(range(256))
-    encoded = web("POST", "/echo/1", content).json["bodyBase64"]
+    event = web("POST", "/echo/1", content, {"Content-Type": "text/plain"}).json
+    assert event["isBase64Encoded"] is True
+    encoded = event["body"]
     reply = {"statusCode": 201, "body": encoded, "isBase64Encoded": True, "cookies": ["a=1", "b=2"]}
     response = web("POST", "/reply", json.dumps({**reply, "headers": {"x-count": 2}}))
     assert (response.status, response.body, response.headers["x-count"]) == (201, content, "2")

@@ -55,12 +55,6 @@ def test_each_event_reaches_only_its_own_handler(tmp_path, runtime):
     unmatched = "This function has no handler for {}.".format
     expected = {
         'request("shop")': ["list", "shop", "", []],
-        'request("shop", { body: "w6n/", isBase64Encoded: true })': [
-            "list",
-            "shop",
-            "é\ufffd",
-            [0xC3, 0xA9, 0xFF],
-        ],
         'request("back"), "context"': ["admin", "context"],
         'batch("arn:orders")': 1,
         '{ export: "tick", time: "noon" }': "noon",
@@ -124,6 +118,25 @@ def test_the_runtime_half_of_lambda_returns_bodies_and_hides_outputs(tmp_path):
         tmp_path, imports, ["lambda().handle.apiRequest(Map) === Map", "lambda().arn"]
     )
     assert same is True and "cannot read arn" in arn
+
+
+def test_a_body_is_decoded_only_if_no_byte_is_lost(tmp_path):
+    imports = """
+import { dispatcher } from "sdk/runtime/dispatch.ts";
+import { bodyBytes } from "sdk/aws/lambda.fn.ts";
+const echo = (e) => [e.body, e.isBase64Encoded, Buffer.from(bodyBytes(e)).toString("hex")];
+const send = (body) => dispatcher([["list", "apiRequest", echo]])(
+  { routeKey: "GET /items", apiId: "shop", body, isBase64Encoded: true },
+);"""
+    texts = ["", "é🎉\0", "\ufeffA", "\ufffd"]
+    # Not a first byte, cut short, overlong, and half of a surrogate pair.
+    binaries = [b"\x89\xff\0", b"a\xc3", b"\xc0\x80", b"\xed\xa0\x80"]
+    expected = [
+        *([text, False, text.encode().hex()] for text in texts),
+        *([base64.b64encode(content).decode(), True, content.hex()] for content in binaries),
+    ]
+    calls = [f'send(Buffer.from("{sent}", "hex").toString("base64"))' for *_, sent in expected]
+    assert results(tmp_path, imports, calls, PLAIN) == expected
 
 
 def test_reply_helpers(tmp_path):

@@ -36,8 +36,8 @@ export const redirect: typeof Public.redirect = (location, options) =>
 
 export const noContent: typeof Public.noContent = (options) => reply(204, {}, "", options);
 
-export const bodyBytes: typeof Public.bodyBytes = ({ body, bodyBase64 }) =>
-  bodyBase64 === undefined ? Buffer.from(body) : Buffer.from(bodyBase64, "base64");
+export const bodyBytes: typeof Public.bodyBytes = ({ body, isBase64Encoded }) =>
+  Buffer.from(body, isBase64Encoded ? "base64" : "utf8");
 
 export const eachMessage: typeof Public.eachMessage = (consume) => async (event, context) => {
   const failed: Public.QueueMessage[] = [];

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import type { HandlerKind } from "@notation/aws/lambda";
 import type { ApiRequest, QueueEvent } from "@notation/aws/lambda.fn";
 import { delivery, sourceKey } from "./delivery.ts";
@@ -39,6 +40,8 @@ export function dispatcher(
 
 function decodedBody({ body, isBase64Encoded }: Partial<ApiRequest>): Partial<ApiRequest> {
   if (!isBase64Encoded || !body) return { body: body ?? "", isBase64Encoded: false };
-  const decoded = Buffer.from(body, "base64").toString();
-  return { body: decoded, bodyBase64: body, isBase64Encoded: false };
+  const bytes = Buffer.from(body, "base64");
+  if (!isUtf8(bytes)) return { body, isBase64Encoded: true };
+  // Unlike TextDecoder, this keeps a byte-order mark.
+  return { body: bytes.toString(), isBase64Encoded: false };
 }

@@ -21,10 +21,9 @@ declare module "@notation/aws/lambda.fn" {
   export interface ApiRequest {
     routeKey: string;
     apiId: string;
-    /** The body as UTF-8 text, or "" when there is none. `bodyBytes` gives the original bytes. */
+    /** Text if its bytes are UTF-8, or else base64, and "" when there is none. See `bodyBytes`. */
     body: string;
-    /** The body as it arrived, when that was base64. */
-    bodyBase64?: string;
+    /** Whether `body` is base64. */
     isBase64Encoded?: boolean;
     version?: string;
     rawPath?: string;
@@ -105,7 +104,7 @@ declare module "@notation/aws/lambda.fn" {
   export function noContent(options?: number | ReplyOptions): FullReply;
 
   /** A request's body, byte for byte. */
-  export function bodyBytes(request: Pick<ApiRequest, "body" | "bodyBase64">): Uint8Array;
+  export function bodyBytes(request: Pick<ApiRequest, "body" | "isBase64Encoded">): Uint8Array;
 
   /**
    * Makes a queue handler that takes one message at a time, and retries only those that throw.
