@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -58,11 +58,14 @@ class ConstructChecker:
         self._partial = partial
         self._first: dict[str, tuple[str, str, Site | None]] = {}
         self._ambiguous: set[str] = set()
+        self._repeated: set[str] = set()
 
     def check(self, recorded: Sequence[Mapping[str, Any]]) -> list[Construct[Any]]:
         """The valid constructs that refer only to valid constructs."""
         valid: dict[str, Construct[Any]] = {}
         users: defaultdict[str, list[str]] = defaultdict(list)
+        uses_of_id = Counter(entry["id"] for entry in recorded)
+        self._repeated = {id for id, uses in uses_of_id.items() if id is not None and uses > 1}
         for entry in recorded:
             settings = {
                 name: decode(value, self._decoders) for name, value in entry["settings"].items()
@@ -99,6 +102,9 @@ class ConstructChecker:
             self._report(f"{id} is renamed from its own ID", site, "give the ID that it had before")
             former = None
 
+        # A reference does not say which of two constructs with one ID it means, so not its type.
+        if not self._repeated.isdisjoint(constructs_used(settings)):
+            return None
         subject = f"this {infra.label}" if id is None else f"the {infra.label} {id}"
         try:
             validated = infra.settings.model_validate(settings)

@@ -166,6 +166,52 @@ def test_a_mistake_is_reported_once_at_its_line_with_the_way_out(words):
     assert report.count(": error: ") == 1
 
 
+SETTINGS_OF_TYPE = {
+    "api": {},
+    "bucket": {},
+    "lambda": {"phase": "runtime"},
+    "queue": {},
+    "schedule": {
+        "schedule": {"cron": "* * * * ? *"},
+        "handler": {"$handler": {"function": "f", "name": "tick", "kind": None}},
+    },
+    "table": {},
+}
+
+
+def use_in_every_way(app, type, id):
+    actions = {
+        "bucket": "GetObject",
+        "lambda": "InvokeFunction",
+        "queue": "SendMessage",
+        "table": "GetItem",
+    }
+    if type in actions:
+        app.function(f"{type}-user", grants=[grant(id, actions[type])])
+    if type == "api":
+        app.route(id, "GET /", "f.run")
+    if type == "queue":
+        app.consume(id, "f.work").add("queue", "source", deadLetter={"queue": construct(id)})
+    if type == "lambda":
+        app.route("web", "GET /", f"{id}.run").consume("q", f"{id}.work")
+        app.schedule("nightly", {"cron": "* * * * ? *"}, f"{id}.tick")
+
+
+@pytest.mark.parametrize("second", SETTINGS_OF_TYPE)
+@pytest.mark.parametrize("first", SETTINGS_OF_TYPE)
+def test_a_duplicate_id_is_the_only_mistake_however_it_is_used(first, second):
+    app = base().add(first, "same", **SETTINGS_OF_TYPE[first])
+    app.add(second, "same", **SETTINGS_OF_TYPE[second])
+    for type in {first, second}:
+        use_in_every_way(app, type, "same")
+    app.function("reader", environment={"ID": output("same", "id")}).read("f", "same", "id")
+
+    report = app.report()
+
+    assert report.startswith("app.ts:6:1: error: the ID same is already in use\napp.ts:5:1: note: ")
+    assert report.count(": error: ") == 1
+
+
 def test_the_limits_of_an_api_and_of_a_function_policy():
     app = base()
     for number in range(301):
