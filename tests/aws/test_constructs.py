@@ -91,6 +91,33 @@ def test_prebuilt_code_is_listed_for_the_build_and_gets_no_dispatch_map():
     assert "delivery" not in app.configs()["f"]
 
 
+@pytest.mark.parametrize(
+    ("runtime", "handler", "is_valid"),
+    [
+        ("nodejs24.x", "handler", False),
+        ("nodejs24.x", "index.", False),
+        ("nodejs24.x", "./v1.2/index", False),
+        ("python3.13", ".handler", False),
+        ("python3.13", "main:handler", False),
+        ("ruby3.4", "main", False),
+        ("nodejs24.x", "./src/index.routes.get", True),
+        ("python3.13", "shop.main.handler", True),
+        ("ruby3.4", "main.Shop::Handler.process", True),
+        ("java21", "Handler", True),
+        ("dotnet8", "Shop", True),
+        ("provided.al2023", "bootstrap", True),
+    ],
+)
+def test_a_prebuilt_handler_has_the_form_that_its_runtime_needs(runtime, handler, is_valid):
+    code = {"type": "zip", "path": "a.zip"}
+    app = AppSketch().add("lambda", "f", code=code, runtime=runtime, handler=handler)
+    if is_valid:
+        assert app.configs()["f"]["handler"] == handler
+    else:
+        assert app.report().startswith("app.ts:1:1: error: ")
+        assert '"index.handler"' in app.report()
+
+
 def base():
     return AppSketch().add("queue", "q").add("api", "web").add("bucket", "b").function("f")
 

@@ -20,6 +20,7 @@ _RESERVED_VARIABLE = re.compile(
 _RUNTIME = re.compile(
     r"nodejs\d+\.x|(python|ruby)\d\.\d+|(java|dotnet)\d+(\.al\d+)?|provided\.al\d+"
 )
+_FILE_AND_FUNCTION = re.compile(r"(.*/)?[^./]+(\.[^./]+)+")
 _RETENTION_DAYS = (
     *(1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365),
     *(400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653),
@@ -101,4 +102,16 @@ class LambdaSettings(Settings):
             raise ValueError("handler names the entry point of `code`, and there is no code")
         if self.code is None and not self.runtime.startswith("nodejs"):
             raise ValueError(f"handlers run in Node: the runtime {self.runtime} needs `code`")
+        return self
+
+    @model_validator(mode="after")
+    def _handler_names_a_function(self) -> LambdaSettings:
+        # Java's, .NET's and a custom runtime's may be a single name.
+        if self.handler is None or not self.runtime.startswith(("nodejs", "python", "ruby")):
+            return self
+        if not _FILE_AND_FUNCTION.fullmatch(self.handler):
+            raise ValueError(
+                f"the handler {self.handler!r} cannot be found by {self.runtime}: write the file "
+                'without its extension, a dot and the function, as in "index.handler"'
+            )
         return self
