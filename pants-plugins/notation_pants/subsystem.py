@@ -27,7 +27,7 @@ class NotationSubsystem(Subsystem):
         default=["<PATH>"],
         help=softwrap(
             """
-            Folders in which to look for Node.js 20 or later. The first match is used.
+            Folders in which to look for Node.js 20.11 or later. The first match is used.
 
             `<PATH>` stands for the folders in the `PATH` variable.
             """

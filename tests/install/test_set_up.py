@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from support.hello_app import HELLO_APP
 
 
@@ -11,22 +13,38 @@ def test_a_missing_node_says_what_to_install(pants_repo, tmp_path):
 
     failed = pants_repo.fail(no_node, "package", "::")
 
-    assert f"needs Node.js 20 or later, but found none in {tmp_path}" in failed.stderr
+    assert "needs Node.js 20.11 or later" in failed.stderr
+    assert f"but found none in {tmp_path}" in failed.stderr
     assert "https://nodejs.org" in failed.stderr
     assert "shop:app" in pants_repo.run(no_node, "list", "::").stdout
 
 
-def test_an_old_node_is_named_and_passed_over(pants_repo, tmp_path):
-    pants_repo.write_app("shop", HELLO_APP)
-    (tmp_path / "old.cjs").write_text(
-        'Object.defineProperty(process, "versions", { value: { node: "18.20.4" } });'
+def pretend_node(folder, version):
+    (folder / "old.cjs").write_text(
+        f'Object.defineProperty(process, "versions", {{ value: {{ node: "{version}" }} }});'
     )
-    (tmp_path / "node").write_text(f'#!/bin/sh\nexec node --require {tmp_path}/old.cjs "$@"\n')
-    (tmp_path / "node").chmod(0o755)
+    (folder / "node").write_text(f'#!/bin/sh\nexec node --require {folder}/old.cjs "$@"\n')
+    (folder / "node").chmod(0o755)
+
+
+@pytest.mark.parametrize("version", ["20.11.0", "21.2.0", "22.0.0"])
+def test_the_oldest_node_of_each_line_that_will_do(pants_repo, tmp_path, version):
+    pants_repo.write_app("shop", HELLO_APP)
+    pretend_node(tmp_path, version)
+
+    listed = pants_repo.run(f"--notation-node-search-path=['{tmp_path}']", "list", "::")
+
+    assert "shop:app#greeter" in listed.stdout
+
+
+@pytest.mark.parametrize("version", ["18.20.4", "20.10.0", "21.1.0"])
+def test_an_old_node_is_named_and_passed_over(pants_repo, tmp_path, version):
+    pants_repo.write_app("shop", HELLO_APP)
+    pretend_node(tmp_path, version)
 
     failed = pants_repo.fail(f"--notation-node-search-path=['{tmp_path}']", "package", "::")
 
-    assert "needs Node.js 20 or later, but found only 18.20.4 at " in failed.stderr
+    assert f"but found only {version} at " in failed.stderr
     pants_repo.run(f"--notation-node-search-path=['{tmp_path}', '<PATH>']", "package", "::")
 
 

@@ -81,13 +81,16 @@ class _Wanted:
     advice: str
 
 
+# Compiled code uses `import.meta.dirname`, which 21.0 and 21.1 lack too.
 _NODE = _Wanted(
-    title="Node.js 20 or later",
+    title="Node.js 20.11 or later (but not 21.0 or 21.1)",
     commands=("node",),
     probe=(
         "-e",
         "console.log(process.versions.node, process.execPath);"
-        "process.exitCode = parseInt(process.versions.node) < 20 ? 1 : 0",
+        "const [major, minor] = process.versions.node.split('.').map(Number);"
+        "const tooOld = major < 20 || (major === 20 && minor < 11) || (major === 21 && minor < 2);"
+        "process.exitCode = tooOld ? 1 : 0",
     ),
     option="node_search_path",
     advice="Install it from https://nodejs.org",
