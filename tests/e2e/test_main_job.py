@@ -126,6 +126,20 @@ def test_a_broken_app_lists_without_functions_and_fails_when_built(pants_repo, f
     assert says in pants_repo.fail("package", "bad:app").stderr
 
 
+def test_packaging_one_function_leaves_none_of_its_old_files(pants_repo):
+    assets = {"static/kept.txt": "", "static/gone.txt": ""}
+    build = 'notation_app(name="app", assets=["static/*"])'
+    write_app(pants_repo, "app", {"BUILD": build, **assets})
+    pants_repo.run("package", "app:app")
+
+    pants_repo.write({"app/static/gone.txt": None})
+    pants_repo.run("package", "app:app#a")
+
+    output = pants_repo.root / "dist/app"
+    assert [path.name for path in output.glob("functions/a/static/*")] == ["kept.txt"]
+    assert (output / "assembly.json").exists()
+
+
 def test_warnings_show_on_every_run(pants_repo):
     build = 'notation_app(name="app", overrides={"gone": {"minify": True}})'
     write_app(pants_repo, "app", {"runtime/b.ts": RUNTIME, "BUILD": build})

@@ -50,7 +50,7 @@ async def package_function(field_set: FunctionFieldSet) -> BuiltPackage:
     if bundle.code is None:
         await checked_build(app)  # It shows this mistake together with any others.
     digest = await merge_digests(MergeDigests([bundle.folder, bundle.zip]))
-    return await _in_output_folder(app, digest, [f"functions/{name}.zip"])
+    return await _in_output_folder(app, digest, [f"functions/{name}.zip", f"functions/{name}"])
 
 
 @dataclass(frozen=True)
