@@ -24,6 +24,7 @@ if _VERSION != (2, 17) and _VERSION < (2, 25):
 if _VERSION > (2, 33):
     logging.getLogger(__name__).warning(f"{_SUPPORTED}; it may not work on {PANTS_SEMVER}.")
 
+from pants.base.specs import Specs
 from pants.core.goals.deploy import DeploySubsystem
 from pants.core.goals.test import ShowOutput, TestResult
 from pants.engine.addresses import Address
@@ -33,12 +34,13 @@ from pants.engine.internals.scheduler import Scheduler, SchedulerSession
 from pants.engine.platform import Platform
 from pants.engine.process import FallibleProcessResult, Process, ProcessExecutionEnvironment
 from pants.engine.rules import collect_rules
-from pants.init.engine_initializer import GraphScheduler
+from pants.init.engine_initializer import GraphScheduler, GraphSession
 
 __all__ = [
     "add_prefix",
     "before_each_command",
     "before_each_loop",
+    "before_each_run_of_goals",
     "collect_rules",
     "concurrently",
     "create_digest",
@@ -63,6 +65,7 @@ __all__ = [
     "path_globs_to_paths",
     "read_unretained",
     "remove_prefix",
+    "resolve_addresses_from_specs",
     "resolve_dependencies",
     "resolve_source_paths",
     "resolve_target",
@@ -213,6 +216,7 @@ if TYPE_CHECKING or _VERSION == (2, 17):
     path_globs_to_digest = _NamedRule(Digest, fs.PathGlobs)
     path_globs_to_paths = _NamedRule(fs.Paths, fs.PathGlobs)
     remove_prefix = _NamedRule(Digest, fs.RemovePrefix)
+    resolve_addresses_from_specs = _NamedRule(Addresses, Specs)
     resolve_dependencies = _NamedRule(Addresses, target.DependenciesRequest)
     resolve_source_paths = _NamedRule(target.SourcesPaths, target.SourcesPathsRequest)
     resolve_target = _NamedRule(target.WrappedTarget, target.WrappedTargetRequest)
@@ -268,6 +272,7 @@ else:
         resolve_unparsed_address_inputs,
         transitive_targets,
     )
+    from pants.engine.internals.specs_rules import resolve_addresses_from_specs
     from pants.engine.intrinsics import (
         add_prefix,
         create_digest,
@@ -344,22 +349,26 @@ async def execute_locally(process: Process) -> FallibleProcessResult:
     return await execute_process(process, this_machine)
 
 
-def _call_before(owner: type, method: str, action: Callable[[Scheduler], None]) -> None:
+def _call_before(owner: type, method: str, action: Callable[..., None]) -> None:
     """No version of Pants has a hook that runs before a command's first rule."""
     original = getattr(owner, method)
 
     @functools.wraps(original)
-    def preceded(self: Any, *arguments: Any, **options: Any) -> Any:
-        action(self.scheduler)
-        return original(self, *arguments, **options)
+    def preceded(self: object, *arguments: object, **keywords: object) -> object:
+        action(self, keywords)
+        return original(self, *arguments, **keywords)
 
     setattr(owner, method, preceded)
 
 
 def before_each_command(action: Callable[[Scheduler], None]) -> None:
-    _call_before(GraphScheduler, "new_session", action)
+    _call_before(GraphScheduler, "new_session", lambda graph, _: action(graph.scheduler))
 
 
 def before_each_loop(action: Callable[[Scheduler], None]) -> None:
     """Runs `action` each time that `--loop` is about to wait for a change."""
-    _call_before(SchedulerSession, "new_run_id", action)
+    _call_before(SchedulerSession, "new_run_id", lambda session, _: action(session.scheduler))
+
+
+def before_each_run_of_goals(action: Callable[[Specs], None]) -> None:
+    _call_before(GraphSession, "run_goal_rules", lambda _, keywords: action(keywords["specs"]))

@@ -140,6 +140,21 @@ def test_packaging_one_function_leaves_none_of_its_old_files(pants_repo):
     assert (output / "assembly.json").exists()
 
 
+def test_the_mistakes_of_every_app_that_is_named_come_together(pants_repo):
+    write_app(pants_repo, "good")
+    write_app(pants_repo, "early", {"infra/main.ts": 'import "./missing";'})
+    write_app(pants_repo, "late", {"infra/main.ts": 'throw new Error("no way");'})
+    early, late = "early/infra/main.ts:1:8: error", "late/infra/main.ts:1:7: error"
+
+    shown = pants_repo.fail("package", "::").stderr
+    assert (shown.count(early), shown.count(late)) == (1, 1)
+    assert "early:app, late:app have mistakes" in shown
+    assert not (pants_repo.root / "dist").exists()
+
+    shown = pants_repo.fail("package", "::", "-late::").stderr
+    assert (shown.count(early), shown.count(late)) == (1, 0)
+
+
 def test_warnings_show_on_every_run(pants_repo):
     build = 'notation_app(name="app", overrides={"gone": {"minify": True}})'
     write_app(pants_repo, "app", {"runtime/b.ts": RUNTIME, "BUILD": build})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from pants.core.goals.package import BuiltPackage, BuiltPackageArtifact, PackageFieldSet
@@ -11,22 +11,47 @@ from pants.engine.fs import AddPrefix, Digest, MergeDigests
 from pants.engine.rules import Rule
 from pants.engine.unions import UnionRule
 
-from notation_pants.compat import add_prefix, collect_rules, implicitly, merge_digests, rule
+from notation_core.diagnostics import Diagnostic, has_errors
+from notation_pants.compat import (
+    add_prefix,
+    collect_rules,
+    concurrently,
+    implicitly,
+    merge_digests,
+    rule,
+)
 from notation_pants.target_types import AssemblyFolderField, FunctionIdField
 from notation_pants.util_rules.app import App, app_of
 from notation_pants.util_rules.assembly import BuiltApp, build_app
 from notation_pants.util_rules.bundle import bundle_function
 from notation_pants.util_rules.functions import FunctionRequest
 from notation_pants.util_rules.inference import find_unowned_inputs
-from notation_pants.util_rules.report import report
+from notation_pants.util_rules.report import NotationError, rendered, warn
+from notation_pants.util_rules.requested import requested_apps
+
+
+async def _diagnostics_of(app: App) -> tuple[Diagnostic, ...]:
+    built = await build_app(app, **implicitly())
+    unowned = await find_unowned_inputs(app, **implicitly())
+    return (*built.diagnostics, *unowned.warnings)
+
+
+async def _mistakes_of(apps: Collection[App]) -> NotationError:
+    found = await concurrently(_diagnostics_of(app) for app in apps)
+    broken = {str(app.address): own for app, own in zip(apps, found) if has_errors(own)}
+    subject = f"{', '.join(sorted(broken))} {'has' if len(broken) == 1 else 'have'} mistakes."
+    shown = await rendered(each for own in broken.values() for each in own)
+    return NotationError(f"{subject}\n\n{shown}")
 
 
 async def checked_build(app: App) -> BuiltApp:
     """Builds the app, shows its warnings and raises for its errors."""
-    built = await build_app(app, **implicitly())
-    unowned = await find_unowned_inputs(app, **implicitly())
-    await report(str(app.address), (*built.diagnostics, *unowned.warnings))
-    return built
+    diagnostics = await _diagnostics_of(app)
+    if has_errors(diagnostics):
+        # Pants stops at the first failure, so that one must speak for every app.
+        raise await _mistakes_of({app, *await requested_apps()})
+    await warn(diagnostics)
+    return await build_app(app, **implicitly())
 
 
 async def _in_output_folder(app: App, digest: Digest, paths: Iterable[str]) -> BuiltPackage:

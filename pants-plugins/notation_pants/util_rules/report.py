@@ -10,7 +10,7 @@ from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import PathGlobs
 from pants.engine.rules import Rule
 
-from notation_core.diagnostics import Diagnostic, has_errors, render
+from notation_core.diagnostics import Diagnostic, render
 from notation_pants.compat import (
     collect_rules,
     implicitly,
@@ -51,11 +51,7 @@ async def show_warnings(warnings: _Warnings) -> _Shown:
     return _Shown()
 
 
-async def report(subject: str, diagnostics: Iterable[Diagnostic]) -> None:
-    """Raises if any of them is an error."""
-    diagnostics = tuple(diagnostics)
-    if has_errors(diagnostics):
-        raise NotationError(f"{subject} has mistakes.\n\n{await rendered(diagnostics)}")
+async def warn(diagnostics: tuple[Diagnostic, ...]) -> None:
     if diagnostics:
         await show_warnings(_Warnings(await rendered(diagnostics)), **implicitly())
 
