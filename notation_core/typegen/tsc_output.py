@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
+from dataclasses import replace
 
 from notation_core.diagnostics import Diagnostic, Site
+from notation_core.resolution.tree import is_installed
+from notation_core.typegen.declarations import TYPES_FOLDER
 
 # The folder that holds the repository in a sandbox. tsc's messages name modules by absolute path.
 CHECK_ROOT = "__notation_check__"
@@ -13,6 +17,10 @@ DERIVED_TSCONFIG = "tsconfig.notation-check.json"
 _ERROR = re.compile(r"^(?:(\S.*?)\((\d+),(\d+)\): )?error TS(\d+): (.*(?:\n +.*)*)", re.MULTILINE)
 _SANDBOX = re.compile(rf"""(?:(?<=["'])/[^"'\n]*/)?{CHECK_ROOT}/""")
 
+_LIBRARY_HELP = (
+    "look for a global declaration of yours that clashes with it, or set `skipLibCheck` in "
+    "tsconfig.json"
+)
 # What TypeScript's words mean at the boundary, tried in order.
 _HELP = {
     r"no generated declaration|^Module '\"(\.\.?/)?\*\"'": (
@@ -45,12 +53,36 @@ _HELP = {
 
 def parse_tsc_output(output: str, tsconfig: str) -> list[Diagnostic]:
     """`tsconfig` is the app's own, which takes the blame for errors in the derived one."""
-    found = []
-    for path, line, column, code, text in _ERROR.findall(output):
+    own, in_libraries = [], []
+    for printed_path, line, column, code, text in _ERROR.findall(output):
         message = _SANDBOX.sub("", text)
-        site = Site(_SANDBOX.sub("", path), int(line), int(column)) if path else None
-        if site and site.path.endswith(DERIVED_TSCONFIG):
-            site = Site(tsconfig)
         advice = next((words for sign, words in _HELP.items() if re.search(sign, message)), "")
-        found.append(Diagnostic(f"TS{code}: {message}", site, advice))
-    return found
+        error = Diagnostic(f"TS{code}: {message}", None, advice)
+        path = _SANDBOX.sub("", printed_path)
+        if not path:
+            own.append(error)
+        elif library := _library_file(printed_path):
+            in_libraries.append((error, f"{library}, line {line}"))
+        elif path.endswith(DERIVED_TSCONFIG):
+            own.append(replace(error, site=Site(tsconfig)))
+        else:
+            own.append(replace(error, site=Site(path, int(line), int(column))))
+    # tsc reports a clash at each of its sides, and the user can change only their own.
+    shown = {error.message for error in own}
+    return own + [
+        replace(error, message=f"{error.message}\n  in {place}", help=_LIBRARY_HELP)
+        for error, place in in_libraries
+        if error.message not in shown
+    ]
+
+
+def _library_file(printed_path: str) -> str | None:
+    """What to call a file that exists only in the sandbox. None for one of the repository."""
+    name = posixpath.basename(printed_path)
+    if not printed_path.startswith(f"{CHECK_ROOT}/"):
+        return f"TypeScript's {name}"
+    if is_installed(printed_path):
+        return printed_path.rpartition("node_modules/")[2]
+    if printed_path.startswith(f"{CHECK_ROOT}/{TYPES_FOLDER}/"):
+        return f"the SDK's {name}"
+    return None

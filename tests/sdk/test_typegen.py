@@ -241,6 +241,31 @@ def test_a_bad_option_is_reported_in_the_apps_tsconfig(tmp_path):
     assert_as_marked(check(tmp_path, files), files)
 
 
+def test_a_clash_with_a_library_is_shown_at_the_users_side_alone(tmp_path):
+    files = {
+        "app/tsconfig.json": '{"compilerOptions": {"module": "preserve"}}',
+        "app/runtime/globals.d.ts": "declare class Map {} // ! Duplicate identifier",
+    }
+    assert_as_marked(check(tmp_path, files), files)
+
+
+def test_an_error_that_is_only_in_a_library_names_no_path_of_the_sandbox(tmp_path):
+    files = {
+        "app/tsconfig.json": '{"compilerOptions": {"module": "preserve"}}',
+        "app/runtime/globals.d.ts": """
+            interface Error { [name: string]: string | undefined }
+            interface RegExp { [name: string]: boolean }
+            declare namespace NodeJS { interface ProcessEnv { [name: number]: 1; PATH?: 1 } }
+            declare module "@notation/aws/lambda.fn" { interface ApiReply { [name: string]: 1 } }
+        """,
+    }
+    found = check(tmp_path, files)
+    assert {each.site.path for each in found if each.site} <= set(files)
+    places = "".join(each.message for each in found if not each.site)
+    for place in ("TypeScript's lib.es5.d.ts, line", "in @types/node/", "the SDK's runtime.d.ts"):
+        assert place in places
+
+
 def test_a_program_needs_the_packages_that_hold_its_types(tmp_path):
     names = ["ms", "@types/ms", "@types/aws-lambda", "vitest", "@tsconfig/node24", "unused"]
     config = {"extends": "@tsconfig/node24", "compilerOptions": {"types": ["vitest/globals"]}}
