@@ -36,5 +36,7 @@ def project_for(inputs: TscInputs, declarations: Declarations, sdk: Mapping[str,
         options = {"allowJs": True}
     derived = join(posixpath.dirname(tsconfig), DERIVED_TSCONFIG)
     roots = {*inputs.roots, declarations.path}
-    generated[derived] = derived_tsconfig(tsconfig, options, roots, inputs.aliases)
+    generated[derived] = derived_tsconfig(
+        tsconfig, options, roots, inputs.aliases, inputs.has_commonjs_roots
+    )
     return Project(tsconfig, derived, generated, tuple(sorted(inputs.paths - set(generated))))

@@ -11,6 +11,7 @@ from notation_core.resolution import LocalFile, Package, Resolver, TypesOnly
 from notation_core.resolution.config import decode, strings
 from notation_core.resolution.files import Files
 from notation_core.resolution.manifest import manifests_above
+from notation_core.resolution.sources import is_declaration
 from notation_core.resolution.specifiers import is_relative
 from notation_core.resolution.tree import Tree, is_installed, join
 
@@ -48,6 +49,16 @@ class TscInputs:
     def aliases(self) -> dict[str, str]:
         """The file in the repository that each bare specifier names, where there is just one."""
         return {name: min(found) for name, found in self._bare.items() if len(found) == 1}
+
+    @property
+    def has_commonjs_roots(self) -> bool:
+        """Whether Node would take a root for CommonJS because of its package.json."""
+        for path in self.roots:
+            if path.endswith((".ts", ".tsx")) and not is_declaration(path):
+                manifest = next(manifests_above(self._tree, posixpath.dirname(path)), None)
+                if manifest is None or manifest.data.get("type") != "module":
+                    return True
+        return False
 
     def explore(self) -> None:
         self._add_configured_types()

@@ -26,6 +26,9 @@ _HELP = {
     r"no generated declaration|^Module '\"(\.\.?/)?\*\"'": (
         "this attributed import names no module of the app: correct its specifier"
     ),
+    r"^Import attributes are not allowed on statements that compile to CommonJS": (
+        "TypeScript takes this file for CommonJS: give it the extension .mts"
+    ),
     r"'InfraOnly'": "runtime code cannot call infra: move this call to an infra module",
     r"'RuntimeOnly<": (
         "infra can use only a runtime module's handlers and lambda() results: "

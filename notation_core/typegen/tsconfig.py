@@ -33,8 +33,19 @@ def default_tsconfig() -> bytes:
     return json.dumps({"compilerOptions": DEFAULT_OPTIONS}, indent=2).encode() + b"\n"
 
 
+def _allows_attributes(options: Mapping[str, object], has_commonjs_files: bool) -> bool:
+    module = str(options.get("module")).lower()
+    if module in ("node18", "node20", "nodenext"):
+        return not has_commonjs_files
+    return module in ("esnext", "preserve")
+
+
 def derived_tsconfig(
-    base: str, options: Mapping[str, object], roots: Iterable[str], aliases: Mapping[str, str]
+    base: str,
+    options: Mapping[str, object],
+    roots: Iterable[str],
+    aliases: Mapping[str, str],
+    has_commonjs_files: bool,
 ) -> bytes:
     """A config for the folder of `base`, whose merged options are `options`, that checks `roots`.
 
@@ -56,6 +67,9 @@ def derived_tsconfig(
         "preserveSymlinks": True,
         "paths": {**table(options.get("paths")), **dict(sorted(paths.items()))},
     }
+    if not _allows_attributes(options, has_commonjs_files):
+        # The build bundles every module, whatever format the tsconfig asks tsc for.
+        overrides.update(module="preserve", moduleResolution="bundler")
     config = {
         "extends": relative(folder, base),
         "compilerOptions": overrides,

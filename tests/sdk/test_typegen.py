@@ -233,6 +233,41 @@ export const all: [number, string, number, string] = [cents, q.url, old, STAGE];
     assert_as_marked(check(tmp_path, files), files)
 
 
+@pytest.mark.parametrize(
+    ("options", "manifest"),
+    [
+        ({"module": "CommonJS", "moduleResolution": "node"}, {}),
+        ({"module": "commonjs", "verbatimModuleSyntax": True}, {}),
+        ({"module": "node16"}, {"type": "module"}),
+        ({"module": "NodeNext", "moduleResolution": "NodeNext"}, {}),
+        ({"module": "node20"}, {"type": "commonjs"}),
+        ({"module": "es2022"}, {}),
+        ({"target": "es2020"}, {}),
+    ],
+)
+def test_a_module_format_with_no_attributes_is_checked_as_it_is_built(tmp_path, options, manifest):
+    files = {
+        "app/tsconfig.json": json.dumps({"compilerOptions": {**options, "skipLibCheck": True}}),
+        "app/package.json": json.dumps(manifest),
+        "app/infra/q.ts": """import { queue } from "@notation/aws/sqs";
+export const q = queue({ id: "q" });""",
+        "app/runtime/a.ts": """import { q } from "../infra/q" with { type: "infra" };
+export const size: number = q.url; // ! not assignable""",
+    }
+    assert_as_marked(check(tmp_path, files), files)
+
+
+def test_an_app_of_es_modules_keeps_nodes_rules(tmp_path):
+    files = {
+        "app/tsconfig.json": '{"compilerOptions": {"module": "nodenext", "skipLibCheck": true}}',
+        "app/package.json": '{"type": "module"}',
+        "app/infra/a.ts": 'export * from "./b"; // ! explicit file extensions',
+        "app/infra/b.ts": "export const b = 1;",
+        "app/runtime/c.cts": 'import { b } from "../infra/b.js" with { type: "infra" }; // ! .mts',
+    }
+    assert_as_marked(check(tmp_path, files), files)
+
+
 def test_a_bad_option_is_reported_in_the_apps_tsconfig(tmp_path):
     files = {
         "app/tsconfig.json": '{"compilerOptions": {\n"stricter": true // ! stricter\n}}',
