@@ -13,6 +13,7 @@ from notation_core.compiler.parse.module import Module, analyse_erased, unreadab
 from notation_core.compiler.parse.positions import Lines
 from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports, sdk_file
 from notation_core.diagnostics import Diagnostic, Note, Site
+from notation_core.packages.blame import Blame
 
 SDK_FOLDER = ".notation-sdk"
 OUTPUT_FOLDER = ".notation-out"
@@ -136,9 +137,22 @@ class Metafile:
         paths = {each["path"] for each in imports if each["kind"] == "import-statement"}
         return [name for name in externals if any(f"{p}/".startswith(f"{name}/") for p in paths)]
 
+    def importer_of(self, wanted: str) -> str:
+        """An input that imports this file, or this external package, by a statement if one does."""
+        found = [
+            (each["kind"] != "import-statement", name)
+            for name, described in self._inputs.items()
+            for each in described["imports"]
+            if f"{each['path']}/".startswith(f"{wanted}/")
+        ]
+        return str(min(found, default=(True, ""))[1])
+
 
 def read_errors(
-    log: bytes, locate: Callable[[str, int, int], Site | None], fallback: Site | None
+    log: bytes,
+    locate: Callable[[str, int, int], Site | None],
+    fallback: Site | None,
+    blame: Blame | None = None,
 ) -> list[Diagnostic]:
     """`locate` gets a file's name, a line from 0 and a column in bytes."""
     text = log.decode(errors="replace")
@@ -153,7 +167,10 @@ def read_errors(
         advice = "declare that package in package.json and import it, or add it to `externals`"
         notes = tuple(Note("this is related", site) for site in sites[1:] if site)
         site = (sites[0] if sites else None) or fallback
-        errors.append(Diagnostic(message, site, advice if is_unresolved else "", notes))
+        error = Diagnostic(message, site, advice if is_unresolved else "", notes)
+        if blame and places and sites[0] is None:
+            error = blame.at_import(error, places[0][0])
+        errors.append(error)
     return errors or [Diagnostic(f"esbuild failed: {text.strip()[-500:]}", fallback)]
 
 

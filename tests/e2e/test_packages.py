@@ -1,6 +1,7 @@
 """Apps with npm packages, built by real Pants from a private registry and run from their zips."""
 
 import json
+import re
 
 import pytest
 
@@ -51,6 +52,9 @@ def registry():
             {"index.js": 'export { default } from "driver";'},
             peerDependenciesMeta=optional,
         )
+        publish("careless", "1.0.0", {"index.js": 'module.exports = require("undeclared");'})
+        for name in ("trusting", "@acme/trusting"):
+            publish(name, "1.0.0", dependencies={"careless": "1"})
         publish("unbuilt", "1.0.0", {"binding.gyp": "{}"})
         publish("tolerant", "1.0.0", optionalDependencies={"unbuilt": "1"})
         publish(
@@ -198,6 +202,31 @@ def test_native_packages_are_shipped_for_the_architecture_or_refused(pants_repo,
     assert "app/runtime/a.ts:1:" in output and "intel-only needs a native binary" in output
     assert "app/runtime/b.ts:1:" in output and "wrapper needs a native binary" in output
     assert "app/runtime/c.ts:1:" in output and "imports driver, which is not installed" in output
+
+
+def test_a_packages_missing_import_is_shown_at_the_import_that_reaches_it(pants_repo, registry):
+    def importing(name, *packages):
+        return function(name, "\n".join(f'import "{each}";' for each in packages), "1")
+
+    pants_repo.write_app(
+        "app",
+        {
+            "package.json": manifest("solo", "careless", "trusting", "@acme/trusting", "eager"),
+            **importing("direct", "solo", "careless"),
+            **importing("twice", "solo", "trusting", "@acme/trusting"),
+            **importing("optional", "solo", "eager"),
+        },
+    )
+    lock(pants_repo, registry)
+
+    output = pants_repo.fail("package", "app::", env=SIGNED_IN).output
+
+    assert re.findall(r"^app/runtime/(\w+).ts:(\d+):\d+: (\w+)", output, re.MULTILINE) == [
+        ("direct", "2", "error"),
+        ("optional", "2", "error"),
+        ("twice", "2", "error"),
+        ("twice", "3", "note"),
+    ]
 
 
 def test_assets_externals_minifying_and_source_maps(pants_repo, registry):

@@ -26,6 +26,7 @@ from notation_core.compiler.esbuild import (
 from notation_core.compiler.link.program import is_external
 from notation_core.compiler.link.uses import Read
 from notation_core.diagnostics import AppError, Diagnostic, Site
+from notation_core.packages.blame import Blame
 from notation_pants.compat import (
     collect_rules,
     create_digest,
@@ -105,17 +106,18 @@ async def _assets(globs: Globs) -> list[FileContent]:
 
 
 def _reads_left(
-    function_id: str, inputs: BundleInputs, metafile: Metafile, absent: list[str]
+    function_id: str, inputs: BundleInputs, metafile: Metafile, absent: list[str], blame: Blame
 ) -> _Reads:
     """Raises if the metafile shows that the bundle would not start."""
     for name in metafile.needed_at_start(absent):
         message = f"a package of {function_id} imports {name}, which is not installed"
-        site = next(iter(inputs.package_sites.values()))
-        raise AppError(Diagnostic(message, site, "add it to package.json, or to `externals`"))
+        problem = Diagnostic(message, help="add it to package.json, or to `externals`")
+        raise AppError(blame.at_import(problem, metafile.importer_of(name)))
     for path in metafile.strays():
         name = path.rpartition("node_modules/")[2]
         message = f"{function_id} needs {name}, which is not in the lockfile"
-        raise AppError(Diagnostic(message, help="add its package to package.json or `externals`"))
+        problem = Diagnostic(message, help="add its package to package.json or `externals`")
+        raise AppError(blame.at_import(problem, metafile.importer_of(path)))
     left = metafile.left()
     reads = sorted(read for read, file in inputs.reads.items() if file in left)
     return tuple((read, tuple(inputs.read_sites[read])) for read in reads)
@@ -194,13 +196,13 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
     )
     result = await execute_process(process, **implicitly())
     release_freed_memory()
+    blame = Blame(packages.importers, inputs.package_sites)
     if result.exit_code != 0:
-        fallback = next(iter(inputs.package_sites.values()), None)
-        raise AppError(*read_errors(result.stderr, printed_locator(inputs.printed), fallback))
+        raise AppError(*read_errors(result.stderr, printed_locator(inputs.printed), None, blame))
 
     written = await read_unretained(result.output_digest)
     outputs = {posixpath.basename(file.path): file.content for file in written}
-    reads = _reads_left(request.id, inputs, Metafile(outputs.pop(METAFILE)), absent)
+    reads = _reads_left(request.id, inputs, Metafile(outputs.pop(METAFILE)), absent, blame)
     if options.source_map:
         outputs = source_mapped(outputs)
     contents = [*(FileContent(*file) for file in outputs.items()), *shipped]

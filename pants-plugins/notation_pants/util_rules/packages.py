@@ -14,6 +14,7 @@ from pants.util.frozendict import FrozenDict
 from notation_core.diagnostics import Diagnostic
 from notation_core.packages import LAMBDA_MACHINES, Machine, Selection, select_packages
 from notation_core.packages import package_inputs as package_inputs
+from notation_core.packages.blame import importers_by_folder
 from notation_core.packages.layout import top_folder
 from notation_core.packages.native import (
     Addons,
@@ -80,6 +81,8 @@ class StagedPackages:
     """Those of `native` that lack a binary for the requested architecture."""
     absent: tuple[str, ...] = ()
     """Optional dependencies that are not installed. A bundler should leave their imports alone."""
+    importers: FrozenDict[str, tuple[str, ...]] = field(default_factory=FrozenDict)
+    """For each package's folder, the requested packages that bring it in."""
 
 
 @dataclass(frozen=True)
@@ -219,7 +222,8 @@ async def stage_packages(request: PackagesRequest, platform: Platform) -> Staged
     native = native_names(selection, addons)
     mounts = await _mounts(selection, digests, request.prefix, bool(native))
     foreign = foreign_names(selection, addons) if target else ()
-    return StagedPackages(EMPTY_DIGEST, mounts, native, (), foreign, selection.absent)
+    importers = FrozenDict(importers_by_folder(selection, request.prefix))
+    return StagedPackages(EMPTY_DIGEST, mounts, native, (), foreign, selection.absent, importers)
 
 
 def rules() -> Iterable[Rule]:
