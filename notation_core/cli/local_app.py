@@ -8,9 +8,11 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 import notation_core
+from notation_core.app_fields import DEFAULT_GLOBS, NEVER_SOURCES, externals_of, names_a_file
 from notation_core.compiler.disk import load_program
 from notation_core.compiler.link.program import Layout, Program
 from notation_core.compiler.link.source import emit_options
@@ -20,13 +22,6 @@ from notation_core.resolution import Resolver
 from notation_core.resolution.files import DiskFiles
 from notation_core.resolution.tree import join
 
-_DEFAULTS = {
-    "infra": ["infra/**"],
-    "runtime": ["runtime/**", "**/*.fn.ts"],
-    "tests": ["**/*.test.ts"],
-    "externals": [],
-    "extension": [],
-}
 _ROOT_MARKERS = ("pants.toml", "BUILD_ROOT", "BUILDROOT")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _NO_ESBUILD = (
@@ -54,28 +49,55 @@ class LocalApp:
     def field(self, name: str) -> Iterator[list[str]]:
         """Its value in each `notation_app` of the folder, as a list."""
         for build_file, call in _app_calls(self.root / self.folder):
-            given = next((each.value for each in call.keywords if each.arg in (name, None)), None)
+            given = _argument(call, name)
             if given is None:
-                yield _DEFAULTS[name]
-                continue
-            values = given.elts if isinstance(given, (ast.List, ast.Tuple)) else [given]
-            found = [value.value if isinstance(value, ast.Constant) else value for value in values]
-            if not all(value is None or isinstance(value, str) for value in found):
-                site = Site(join(self.folder, build_file), given.lineno, given.col_offset + 1)
-                message = f"without Pants, `{name}` can be read only as literal strings"
-                raise AppError(Diagnostic(message, site, "write its value out here"))
-            yield [value for value in found if isinstance(value, str)]
+                yield list(DEFAULT_GLOBS.get(name, ()))
+            else:
+                yield self._strings(build_file, name, given)
 
     def layout(self) -> Layout:
         files = list(_files_in(self.root / self.folder))
+        ignored = [f"!{pattern}" for pattern in NEVER_SOURCES]
 
         def matches(name: str) -> list[str]:
-            found = (path for globs in self.field(name) for path in _matching(globs, files))
+            found = (p for globs in self.field(name) for p in _matching([*globs, *ignored], files))
             return [join(self.folder, path) for path in found]
 
-        externals = [name for names in self.field("externals") for name in names]
+        of_apps = [name for names in self.field("externals") for name in names]
+        externals = externals_of(of_apps, self._overridden_externals())
         infra, runtime, tests = map(matches, ("infra", "runtime", "tests"))
         return Layout.of(self.folder, infra, runtime, tests, externals)
+
+    def _overridden_externals(self) -> dict[str, dict[str, list[str]]]:
+        """`overrides` with no other field, since those need not be literal."""
+        found: dict[str, dict[str, list[str]]] = {}
+        for build_file, call in _app_calls(self.root / self.folder):
+            for keys, values in self._entries(build_file, _argument(call, "overrides")):
+                for key in filterfalse(names_a_file, self._strings(build_file, "overrides", keys)):
+                    names = found.setdefault(key, {"externals": []})["externals"]
+                    for field, value in self._entries(build_file, values):
+                        if self._strings(build_file, "overrides", field) == ["externals"]:
+                            names += self._strings(build_file, "externals", value)
+        return found
+
+    def _entries(self, build_file: str, given: ast.expr | None) -> list[tuple[ast.expr, ast.expr]]:
+        if given is None or (isinstance(given, ast.Constant) and given.value is None):
+            return []
+        if not isinstance(given, ast.Dict) or None in given.keys:
+            raise self._not_literal(build_file, "overrides", given)
+        return list(zip(filter(None, given.keys), given.values))
+
+    def _strings(self, build_file: str, name: str, given: ast.expr) -> list[str]:
+        values = given.elts if isinstance(given, (ast.List, ast.Tuple)) else [given]
+        found = [value.value if isinstance(value, ast.Constant) else value for value in values]
+        if not all(value is None or isinstance(value, str) for value in found):
+            raise self._not_literal(build_file, name, given)
+        return [value for value in found if isinstance(value, str)]
+
+    def _not_literal(self, build_file: str, name: str, given: ast.expr) -> AppError:
+        site = Site(join(self.folder, build_file), given.lineno, given.col_offset + 1)
+        message = f"without Pants, `{name}` can be read only as a literal"
+        return AppError(Diagnostic(message, site, "write its value out here"))
 
     def load(self, layout: Layout, tests: Iterable[str]) -> Program:
         # Analysis needs esbuild only for the rare file that its grammar cannot read.
@@ -122,6 +144,11 @@ def _app_calls(folder: Path) -> Iterator[tuple[str, ast.Call]]:
         for node in ast.walk(tree):
             if isinstance(node, ast.Call) and ast.unparse(node.func) == "notation_app":
                 yield file.name, node
+
+
+def _argument(call: ast.Call, name: str) -> ast.expr | None:
+    """A `**` argument counts, since it may hold any field."""
+    return next((each.value for each in call.keywords if each.arg in (name, None)), None)
 
 
 def _files_in(folder: Path) -> Iterator[str]:

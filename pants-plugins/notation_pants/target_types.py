@@ -23,11 +23,12 @@ from pants.engine.target import (
 )
 from pants.util.strutil import softwrap
 
+from notation_core.app_fields import DEFAULT_GLOBS, NEVER_SOURCES
 from notation_core.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
 
 # No function can have this ID.
 ASSEMBLY_NAME = "_assembly"
-NOT_INSTALLED = "!**/node_modules/**"
+NOT_SOURCES = tuple(f"!{pattern}" for pattern in NEVER_SOURCES)
 
 
 def _require_inside(alias: str, paths: tuple[str, ...], address: Address) -> None:
@@ -51,13 +52,13 @@ class _GlobsField(StringSequenceField):
 
 class InfraField(_GlobsField):
     alias = "infra"
-    default = ("infra/**",)
+    default = DEFAULT_GLOBS[alias]
     help = "Globs of the infra modules. All of them are evaluated; there is no entry point."
 
 
 class RuntimeField(_GlobsField):
     alias = "runtime"
-    default = ("runtime/**", "**/*.fn.ts")
+    default = DEFAULT_GLOBS[alias]
     help = softwrap(
         """
         Globs of where runtime modules may live. A file there is a runtime module if it has an
@@ -68,7 +69,7 @@ class RuntimeField(_GlobsField):
 
 class TestsField(_GlobsField):
     alias = "tests"
-    default = ("**/*.test.ts",)
+    default = DEFAULT_GLOBS[alias]
     help = "Globs of the tests. A test is never an infra or a runtime module."
 
 
@@ -77,7 +78,7 @@ class AppSourcesField(MultipleSourcesField):
         *(f"**/*{extension}" for extension in (*TYPESCRIPT, *JAVASCRIPT, ".json", ".patch")),
         "**/.npmrc",
         "pnpm-*.yaml",
-        NOT_INSTALLED,
+        *NOT_SOURCES,
     )
     default_glob_match_error_behavior = GlobMatchErrorBehavior.ignore
     help = softwrap(

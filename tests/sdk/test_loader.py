@@ -178,6 +178,16 @@ test("mocks", () => {
     assert "1 failed | 5 passed" in output and "src/checkout.ts:11:18" in output, output
 
 
+def test_a_functions_own_externals_need_no_declaration(app):
+    overrides = '{("checkout", "b"): {"externals": ["@layer/*"], "minify": FAST}, "a.ts": SLOW}'
+    source = 'export const later = () => import("@layer/sharp");'
+    write(app, {"src/layered.ts": source, "src/layered.test.ts": 'import "./layered";'})
+    assert "@layer/sharp" in "".join(node_test(app, "src/layered.test.ts")[1:])
+
+    write(app, {"BUILD": APP["BUILD"].replace('"app",', f'"app", overrides={overrides},')})
+    assert node_test(app, "src/layered.test.ts")[0] == 0
+
+
 PLAIN_APP = {
     "BUILD": 'notation_app(name="app")',
     "infra/orders.ts": """
@@ -227,6 +237,7 @@ def test_types_are_written_only_on_change_and_never_in_error(tmp_path, capsys):
     [
         ("my_app()", "pants notation-types"),
         ('notation_app(name="app",\n  infra=GLOBS)', "BUILD:2:9: error: without Pants, `infra`"),
+        ('notation_app(overrides={"a": SHARED})', "BUILD:1:30: error: without Pants, `overrides`"),
         ("notation_app(", "BUILD:1:"),
     ],
 )

@@ -21,6 +21,7 @@ from pants.engine.target import (
     WrappedTargetRequest,
 )
 
+from notation_core.app_fields import externals_of, names_a_file
 from notation_core.compiler.esbuild import BundleOptions
 from notation_core.compiler.link.program import Layout
 from notation_pants import target_types as fields
@@ -57,9 +58,9 @@ class Globs:
             for each in self.patterns
         ]
         if self.origin is None:
-            return PathGlobs([*globs, fields.NOT_INSTALLED])
+            return PathGlobs([*globs, *fields.NOT_SOURCES])
         return PathGlobs(
-            [*globs, fields.NOT_INSTALLED],
+            [*globs, *fields.NOT_SOURCES],
             GlobMatchErrorBehavior.warn,
             GlobExpansionConjunction.all_match,
             self.origin,
@@ -112,6 +113,11 @@ class App:
         return [self.bundling, *(each for _, each in self.overridden)]
 
     @property
+    def externals(self) -> list[str]:
+        overrides = {key: {"externals": each.options.externals} for key, each in self.overridden}
+        return externals_of(self.bundling.options.externals, overrides)
+
+    @property
     def extension_files(self) -> Globs:
         return Globs(self.folder, tuple(extension_globs(self.extension)) if self.extension else ())
 
@@ -141,7 +147,7 @@ class App:
             tuple(
                 (name, Bundling.of(function_target(target, name, values)))
                 for name, values in sorted(overrides.items())
-                if "." not in name  # The others are files.
+                if not names_a_file(name)
             ),
         )
 
@@ -157,8 +163,7 @@ async def find_layout(app: App) -> Layout:
     infra, runtime, tests = await concurrently(
         files_matching(globs) for globs in (app.infra, app.runtime, app.tests)
     )
-    externals = sorted({name for each in app.bundlings for name in each.options.externals})
-    return Layout.of(app.folder, infra, runtime, tests, externals)
+    return Layout.of(app.folder, infra, runtime, tests, app.externals)
 
 
 @dataclass(frozen=True)
