@@ -155,6 +155,18 @@ def test_the_mistakes_of_every_app_that_is_named_come_together(pants_repo):
     assert (shown.count(early), shown.count(late)) == (1, 0)
 
 
+def test_overrides_for_a_file_that_the_app_lacks_are_refused(pants_repo):
+    keys = ("runtime/a.ts", "runtme/a.ts", "fixtures/big")
+    build = f'notation_app(name="app", overrides={{{keys}: {{"tags": ["slow"]}}}})'
+    write_app(pants_repo, "app", {"BUILD": build})
+
+    shown = pants_repo.fail("test", "app::").stderr
+
+    assert "runtme/a.ts, which is not one of its files. Did you mean runtime/a.ts?" in shown
+    assert "name fixtures/big, which" in shown
+    assert "name runtime/a.ts" not in shown
+
+
 def test_warnings_show_on_every_run(pants_repo):
     build = 'notation_app(name="app", overrides={"gone": {"minify": True}})'
     write_app(pants_repo, "app", {"runtime/b.ts": RUNTIME, "BUILD": build})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import glob
 import posixpath
 from collections.abc import Iterable
@@ -9,9 +10,15 @@ from dataclasses import dataclass
 
 from pants.engine.addresses import Address
 from pants.engine.rules import Rule
-from pants.engine.target import GeneratedTargets, GenerateTargetsRequest, Target
+from pants.engine.target import (
+    GeneratedTargets,
+    GenerateTargetsRequest,
+    InvalidFieldException,
+    Target,
+)
 from pants.engine.unions import UnionMembership, UnionRule
 
+from notation_core.app_fields import names_a_file
 from notation_core.diagnostics import has_errors
 from notation_pants import target_types as types
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
@@ -61,6 +68,21 @@ async def select_members(app: App) -> _Members:
     return _Members(program.infra, program.runtime, ids)
 
 
+def _refuse_unknown_files(app: App, override_keys: Iterable[str], paths: Iterable[str]) -> None:
+    files = {posixpath.relpath(path, app.folder or ".") for path in paths}
+    problems = []
+    for key in override_keys:
+        if not names_a_file(key) or key in files:
+            continue
+        problem = f"The `overrides` of {app.address} name {key}, which is not one of its files."
+        if close := difflib.get_close_matches(key, files, 1):
+            problems.append(f"{problem} Did you mean {close[0]}?")
+        else:
+            problems.append(f"{problem} Give a path from the app's folder, with no wildcard.")
+    if problems:
+        raise InvalidFieldException("\n".join(problems))
+
+
 class GenerateAppTargets(GenerateTargetsRequest):  # type: ignore[type-arg]
     generate_from = types.NotationApp
 
@@ -86,6 +108,7 @@ async def generate_app_targets(
         **dict.fromkeys(members.runtime, types.NotationRuntimeModule),
         **dict.fromkeys(layout.tests, types.NotationTest),
     }
+    _refuse_unknown_files(app, overrides, kinds)
     targets = []
     for path, kind in kinds.items():
         source = posixpath.relpath(path, app.folder or ".")
