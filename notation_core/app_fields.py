@@ -9,8 +9,8 @@ DEFAULT_GLOBS = {
     "runtime": ("runtime/**", "**/*.fn.ts"),
     "tests": ("**/*.test.ts",),
 }
-# Left out of every field's globs.
-NEVER_SOURCES = ("**/node_modules/**",)
+# Left out of every field's globs: installed packages, macOS's metadata and Emacs's locks.
+NEVER_SOURCES = ("**/node_modules/**", "**/._*", "**/.DS_Store", "**/.#*")
 
 
 def names_a_file(override_key: str) -> bool:

@@ -167,6 +167,17 @@ def test_overrides_for_a_file_that_the_app_lacks_are_refused(pants_repo):
     assert "name runtime/a.ts" not in shown
 
 
+def test_files_that_macos_leaves_are_ignored(pants_repo):
+    names = ["infra/._main.ts", "runtime/._a.ts", "._a.test.ts", "._globals.d.ts"]
+    litter = dict.fromkeys([*names, "static/._a.txt", "static/.DS_Store"], b"\0\5\26\7\xff")
+    build = 'notation_app(name="app", assets=["static/*"])'
+    write_app(pants_repo, "app", {"BUILD": build, "static/a.txt": "", **litter})
+
+    pants_repo.run("check", "test", "package", "::")
+
+    assert zip_of(pants_repo, "app", "a").namelist() == ["index.mjs", "static/a.txt"]
+
+
 def test_warnings_show_on_every_run(pants_repo):
     build = 'notation_app(name="app", overrides={"gone": {"minify": True}})'
     write_app(pants_repo, "app", {"runtime/b.ts": RUNTIME, "BUILD": build})

@@ -214,6 +214,12 @@ def test_types_leave_plain_tsc_able_to_check_the_app(tmp_path, capsys):
     assert error.startswith("runtime/a.ts(3,14): error TS2322: Type 'string' is not assignable")
 
 
+def test_files_that_macos_and_emacs_leave_are_ignored(tmp_path):
+    write(tmp_path, {**PLAIN_APP, "infra/._orders.ts": b"\0\5\26\7\xff"})
+    (tmp_path / "infra/.#orders.ts").symlink_to("someone@host.1234")
+    assert main(["types", str(tmp_path)]) == 0
+
+
 def test_types_are_written_only_on_change_and_never_in_error(tmp_path, capsys):
     def stamps():
         files = (path for path in tmp_path.rglob("*") if path.suffix in (".ts", ".json", ".mjs"))

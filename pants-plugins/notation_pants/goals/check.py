@@ -41,7 +41,7 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.target_types import MemberSourceField
+from notation_pants.target_types import NOT_SOURCES, MemberSourceField
 from notation_pants.util_rules.app import find_layout
 from notation_pants.util_rules.declarations import (
     AppsInFolder,
@@ -87,6 +87,7 @@ async def _find_roots(group: AppsInFolder, files: LoadedFiles) -> set[str]:
     else:
         content = await with_files(files, lambda: files.read(tsconfig))
         globs = declaration_globs(posixpath.dirname(tsconfig), parse_config(tsconfig, content))
+    globs = (*globs, *NOT_SOURCES)
     await survey(globs)
     found = await path_globs_to_paths(PathGlobs(globs))
     roots = {p for p in found.files if is_declaration(p) and posixpath.basename(p) != ENV_FILE}

@@ -23,6 +23,7 @@ from notation_pants.compat import (
     remove_prefix,
     rule,
 )
+from notation_pants.target_types import NOT_SOURCES
 from notation_pants.util_rules.cli import CliRequest, build_cli
 from notation_pants.util_rules.tools import output_of
 
@@ -64,7 +65,7 @@ async def package_extension(request: ExtensionRequest) -> PackagedExtension:
         return PackagedExtension(diagnostics=(problem,))
 
     globs = [glob.replace(module, base, 1) for glob in extension_globs(module)]
-    found = await digest_to_snapshot(await path_globs_to_digest(PathGlobs(globs)))
+    found = await digest_to_snapshot(await path_globs_to_digest(PathGlobs([*globs, *NOT_SOURCES])))
     if not {f"{base}.py", f"{base}/__init__.py"} & set(found.files):
         problem = Diagnostic(f"{subject}, but there is no {base}.py or {base}/__init__.py")
         return PackagedExtension(diagnostics=(problem,))
