@@ -178,6 +178,37 @@ def test_files_that_macos_leaves_are_ignored(pants_repo):
     assert zip_of(pants_repo, "app", "a").namelist() == ["index.mjs", "static/a.txt"]
 
 
+def test_an_absolute_link_stops_a_build_only_if_the_app_asks_for_it(pants_repo, tmp_path):
+    build = 'notation_app(name="app", assets=["**/*.txt"])'
+    write_app(pants_repo, "app", {"BUILD": build, "a.txt": "", "a.test.ts": "export {};"})
+    pants_repo.run("package", "app:app")
+    elsewhere = tmp_path / "elsewhere.ts"
+    elsewhere.write_text("export {};")
+    links = {
+        "result": tmp_path,
+        "app/[my] data": tmp_path,
+        "app/infra/notes.md": elsewhere,
+        "app/unused.ts": elsewhere,
+        "app/relative": "../result/elsewhere.ts",
+    }
+    for name, target in links.items():
+        (pants_repo.root / name).symlink_to(target)
+
+    pants_repo.run("check", "test", "package", "app:app")
+    assert zip_of(pants_repo, "app", "a").namelist() == ["a.txt", "index.mjs"]
+
+    pants_repo.write({"app/unused.ts": None})
+    pants_repo.write({"app/unused.ts": "export {};"})
+    pants_repo.write({"app/infra/use.ts": 'import "../unused";'})
+    pants_repo.run("package", "app:app")
+
+    needed = {"infra/more.ts": elsewhere, "infra/more": tmp_path, "b.txt": elsewhere}
+    for name, target in needed.items():
+        (pants_repo.root / "app" / name).symlink_to(target)
+        assert f'app/{name}": Absolute symlink' in pants_repo.fail("package", "app:app").stderr
+        pants_repo.write({f"app/{name}": None})
+
+
 def test_warnings_show_on_every_run(pants_repo):
     build = 'notation_app(name="app", overrides={"gone": {"minify": True}})'
     write_app(pants_repo, "app", {"runtime/b.ts": RUNTIME, "BUILD": build})

@@ -52,7 +52,7 @@ from notation_pants.util_rules.files import literal_glob, with_files
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.mounts import mount_packages
 from notation_pants.util_rules.report import rendered
-from notation_pants.util_rules.repository import survey
+from notation_pants.util_rules.repository import excluding, survey
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, NodeTypes, Sdk, Tsc
 
 
@@ -88,8 +88,8 @@ async def _find_roots(group: AppsInFolder, files: LoadedFiles) -> set[str]:
         content = await with_files(files, lambda: files.read(tsconfig))
         globs = declaration_globs(posixpath.dirname(tsconfig), parse_config(tsconfig, content))
     globs = (*globs, *NOT_SOURCES)
-    await survey(globs)
-    found = await path_globs_to_paths(PathGlobs(globs))
+    links = await survey(globs)
+    found = await path_globs_to_paths(PathGlobs([*globs, *excluding(links)]))
     roots = {p for p in found.files if is_declaration(p) and posixpath.basename(p) != ENV_FILE}
     for app in group.apps:
         layout = await find_layout(app, **implicitly())

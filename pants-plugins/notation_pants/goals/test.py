@@ -50,7 +50,7 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import App, app_of, dependency_addresses, find_layout
+from notation_pants.util_rules.app import App, app_of, dependency_addresses, find_layout, surveyed
 from notation_pants.util_rules.evaluation import find_declared_files
 from notation_pants.util_rules.files import literal_glob
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
@@ -154,7 +154,8 @@ async def _data_files(app: App, test: NotationTestFieldSet) -> list[Digest]:
         hydrate_sources(HydrateSourcesRequest(each.get(SourcesField)), **implicitly())
         for each in await resolve_targets(**implicitly({addresses: Addresses}))
     )
-    assets = await concurrently(path_globs_to_digest(b.assets.path_globs()) for b in app.bundlings)
+    globs = await concurrently(surveyed(bundling.assets) for bundling in app.bundlings)
+    assets = await concurrently(path_globs_to_digest(each) for each in globs)
     declared = await find_declared_files(app, **implicitly())
     return [declared.digest, *assets, *(each.snapshot.digest for each in own)]
 

@@ -6,8 +6,9 @@ An address would not do: resolving one generates the app's targets, and that eva
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Optional
 
 from pants.engine.addresses import Address, Addresses, UnparsedAddressInputs
@@ -20,10 +21,12 @@ from pants.engine.target import (
     Target,
     WrappedTargetRequest,
 )
+from pants.source.filespec import FilespecMatcher
 
 from notation_core.app_fields import externals_of, names_a_file
 from notation_core.compiler.esbuild import BundleOptions
-from notation_core.compiler.link.program import Layout
+from notation_core.compiler.link.program import Layout, is_code
+from notation_core.resolution.links import AbsoluteLink
 from notation_pants import target_types as fields
 from notation_pants.compat import (
     collect_rules,
@@ -35,7 +38,7 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.util_rules.extension import extension_globs
-from notation_pants.util_rules.repository import literal_glob, survey
+from notation_pants.util_rules.repository import excluding, literal_glob, survey
 
 
 @dataclass(frozen=True)
@@ -51,26 +54,43 @@ class Globs:
         origin = None if value == field.default else f"the `{field.alias}` field of {address}"
         return cls(address.spec_path, value, origin)
 
-    def path_globs(self) -> PathGlobs:
+    def path_globs(self, skipped: Iterable[AbsoluteLink] = ()) -> PathGlobs:
         included = literal_glob(posixpath.join(self.folder, ""))
         globs = [
             "!" + posixpath.join("/", self.folder, each[1:]) if each[:1] == "!" else included + each
             for each in self.patterns
         ]
+        globs += [*fields.NOT_SOURCES, *excluding(skipped)]
         if self.origin is None:
-            return PathGlobs([*globs, *fields.NOT_SOURCES])
+            return PathGlobs(globs)
         return PathGlobs(
-            [*globs, *fields.NOT_SOURCES],
-            GlobMatchErrorBehavior.warn,
-            GlobExpansionConjunction.all_match,
-            self.origin,
+            globs, GlobMatchErrorBehavior.warn, GlobExpansionConjunction.all_match, self.origin
         )
 
+    def asks_for(self, link: AbsoluteLink, is_wanted: Callable[[str], bool]) -> bool:
+        """Whether skipping this link would lose files, which a glob from `**` does not imply."""
+        included = [each for each in self.patterns if not each.startswith("!")]
+        path = posixpath.relpath(link.path, self.folder or ".")
+        if not link.is_folder:
+            return is_wanted(path) and bool(FilespecMatcher(included, []).matches([path]))
+        tops = {each.partition("/")[0] for each in included if "/" in each} - {"**"}
+        return any(fnmatchcase(path.partition("/")[0], top) for top in tops)
 
-async def files_matching(globs: Globs) -> tuple[str, ...]:
-    path_globs = globs.path_globs()
-    await survey(path_globs.globs)
-    return (await path_globs_to_paths(path_globs)).files
+
+def _any_file(_: str) -> bool:
+    return True
+
+
+async def surveyed(globs: Globs, is_wanted: Callable[[str], bool] = _any_file) -> PathGlobs:
+    """Globs that skip unrelated absolute links. Pants still refuses one that they ask for."""
+    links = await survey(globs.path_globs().globs)
+    return globs.path_globs(link for link in links if not globs.asks_for(link, is_wanted))
+
+
+async def files_matching(
+    globs: Globs, is_wanted: Callable[[str], bool] = _any_file
+) -> tuple[str, ...]:
+    return (await path_globs_to_paths(await surveyed(globs, is_wanted))).files
 
 
 @dataclass(frozen=True)
@@ -161,7 +181,7 @@ def function_target(app: Target, function_id: str, values: dict[str, object]) ->
 @rule
 async def find_layout(app: App) -> Layout:
     infra, runtime, tests = await concurrently(
-        files_matching(globs) for globs in (app.infra, app.runtime, app.tests)
+        files_matching(globs, is_code) for globs in (app.infra, app.runtime, app.tests)
     )
     return Layout.of(app.folder, infra, runtime, tests, app.externals)
 

@@ -5,14 +5,18 @@ from __future__ import annotations
 import glob
 import itertools
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from pants.base.build_environment import get_buildroot
+from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import PathGlobs
 from pants.engine.rules import Rule
 
 from notation_core.resolution.files import LoadedFiles, NotLoaded
+from notation_core.resolution.links import AbsoluteLink, absolute_links
 from notation_core.resolution.tree import is_installed, join
 from notation_pants.compat import (
     collect_rules,
@@ -27,10 +31,17 @@ from notation_pants.util_rules.freshness import keep_fresh
 
 T = TypeVar("T")
 
+# An exclusion has the syntax of .gitignore.
+_SPECIAL_IN_EXCLUDES = re.compile(r"[][*?{}\\ ]")
+
 
 def literal_glob(path: str) -> str:
     """A glob for exactly this path, even if it is `[id].ts` or starts with `!`."""
     return f"./{glob.escape(path)}"
+
+
+def excluding(links: Iterable[AbsoluteLink]) -> list[str]:
+    return ["!/" + _SPECIAL_IN_EXCLUDES.sub(r"\\\g<0>", link.real_path) for link in links]
 
 
 @dataclass(frozen=True)
@@ -39,23 +50,30 @@ class _Folder:
 
 
 @dataclass(frozen=True)
-class _Listing:
+class _Listing(EngineAwareReturnType):
     entries: Mapping[str, bool] = field(hash=False)
+    left_out: tuple[AbsoluteLink, ...]
+
+    def cacheable(self) -> bool:
+        """Pants would not notice if a link that it was told to skip became a file."""
+        return not self.left_out
 
 
 @rule
 async def list_folder(folder: _Folder) -> _Listing:
     """A rule, so that all the modules of a large folder share one listing."""
     keep_fresh(folder.path)
+    links = absolute_links(get_buildroot(), folder.path)
     everything = literal_glob(posixpath.join(folder.path, "")) + "*"
-    found = await path_globs_to_paths(PathGlobs([everything]))
+    found = await path_globs_to_paths(PathGlobs([everything, *excluding(links)]))
     # Pants also lists the folders that lead to a match.
     folders = [name for name in found.dirs if posixpath.dirname(name) == folder.path]
     return _Listing(
         {
             **{posixpath.basename(name): False for name in found.files},
             **{posixpath.basename(name): True for name in folders},
-        }
+        },
+        links,
     )
 
 
@@ -75,14 +93,16 @@ class _Reach:
 
 @dataclass(frozen=True)
 class _Survey:
-    pass
+    links: tuple[AbsoluteLink, ...]
 
 
 @rule
 async def survey_folders(reach: _Reach) -> _Survey:
     wave = [reach.folder]
+    links: list[AbsoluteLink] = []
     while wave:
         listings = await concurrently(list_folder(_Folder(path), **implicitly()) for path in wave)
+        links += (link for listing in listings for link in listing.left_out)
         if not reach.is_recursive:
             break
         wave = [
@@ -91,13 +111,17 @@ async def survey_folders(reach: _Reach) -> _Survey:
             for name, is_folder in listing.entries.items()
             if is_folder and not is_installed(name)
         ]
-    return _Survey()
+    return _Survey(tuple(links))
 
 
-async def survey(patterns: Iterable[str]) -> None:
-    """Keep fresh what these globs may match. Files that the resolver found need no survey."""
+async def survey(patterns: Iterable[str]) -> list[AbsoluteLink]:
+    """Keeps fresh what these globs may match, and gives the links that would stop them.
+
+    Files that the resolver found need no survey.
+    """
     reaches = dict.fromkeys(_Reach.of(each) for each in patterns if not each.startswith("!"))
-    await concurrently(survey_folders(reach, **implicitly()) for reach in reaches)
+    found = await concurrently(survey_folders(reach, **implicitly()) for reach in reaches)
+    return sorted({link for each in found for link in each.links})
 
 
 async def load_missing(files: LoadedFiles, missing: NotLoaded) -> None:

@@ -37,7 +37,8 @@ class OwnedFiles:
 async def find_owned_files(app: App) -> OwnedFiles:
     layout = await find_layout(app, **implicitly())
     globs = [app.owned, app.extension_files, *(each.assets for each in app.bundlings)]
-    matched = await concurrently(files_matching(each) for each in globs)
+    # A build that needs a file behind an absolute link says so itself.
+    matched = await concurrently(files_matching(each, lambda _: False) for each in globs)
     others = (path for each in matched for path in each)
     return OwnedFiles(frozenset([*layout.infra, *layout.runtime, *layout.tests, *others]))
 
