@@ -40,7 +40,7 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.app import Globs
+from notation_pants.util_rules.app import Globs, surveyed
 from notation_pants.util_rules.functions import FunctionRequest, find_architecture, select_sources
 from notation_pants.util_rules.heap import release_freed_memory
 from notation_pants.util_rules.modules import AppFolder, read_configuration
@@ -101,7 +101,7 @@ async def _native_files(
 async def _assets(globs: Globs) -> list[FileContent]:
     if not globs.patterns:
         return []
-    files = await read_unretained(await path_globs_to_digest(globs.path_globs()))
+    files = await read_unretained(await path_globs_to_digest(await surveyed(globs)))
     return [replace(f, path=posixpath.relpath(f.path, globs.folder or ".")) for f in files]
 
 
