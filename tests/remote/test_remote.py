@@ -1,6 +1,8 @@
 """Builds against a real remote cache (BuildGrid) and a real remote executor (buildbox)."""
 
 import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -44,6 +46,29 @@ APP = {
         export const work = handle.queueMessage(async () => console.log(outer));
     """,
 }
+
+
+def cannot_run(reason):
+    if os.environ.get("CI"):
+        pytest.fail(reason, pytrace=False)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def server_programs():
+    done = subprocess.run([servers.INSTALL], capture_output=True, text=True)
+    if done.returncode == os.EX_UNAVAILABLE:
+        cannot_run(done.stderr.strip())
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.fixture(scope="module")
+def worker_programs():
+    if shutil.which("bwrap") is None:
+        cannot_run("The remote executor needs bubblewrap.")
+    for program in ("node", "python3"):
+        if shutil.which(program, path="/usr/local/bin:/usr/bin") is None:
+            cannot_run(f"The remote executor sees only /usr, which has no {program}.")
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +133,7 @@ def installed(wheel, tmp_path):
 
 
 def test_a_worker_runs_every_step_and_gives_the_same_bytes(
-    build, local_output, installed, tmp_path
+    worker_programs, build, local_output, installed, tmp_path
 ):
     with servers.buildbox(tmp_path) as port:
         result, output = build(servers.execution_flags(port), **installed)
