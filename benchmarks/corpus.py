@@ -18,8 +18,8 @@ from pathlib import Path
 
 import notation_core
 from notation_core.compiler.disk import load_module
-from notation_core.compiler.link.interpreter import is_parameter_property
 from notation_core.compiler.link.program import is_code
+from notation_core.compiler.parse.access import is_parameter_property
 from notation_core.compiler.parse.formatting import Edit, edit_order
 from notation_core.compiler.parse.module import Module
 from notation_core.compiler.parse.scopes import Binding

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from notation_core.assembly.messages import suggestion
-from notation_core.diagnostics import Diagnostic, Severity
+from notation_core.diagnostics import Diagnostic
 from notation_core.graph.encoding import Decoders, decode
 from notation_core.graph.values import Value
 
@@ -87,15 +87,15 @@ def _follow(
         return (), None, _problem(f"{name} has no output {rest[0]}", help)
 
     lost = [key for key, leaf in _leaves(name, shape) if leaf["kind"] == "plain"]
-    warning = None
     if lost and not partial:
-        message = f"only the outputs in {name} reach runtime code, so these will be missing"
-        warning = _problem(f"{message}: {', '.join(lost)}", _DATA_HELP, "warning")
-    return (read["key"], *taken), shape, warning
+        message = f"only the outputs in {name} reach runtime code, so these would be missing"
+        help = f"read each output by its name, and {_DATA_HELP}"
+        return (), None, _problem(f"{message}: {', '.join(lost)}", help)
+    return (read["key"], *taken), shape, None
 
 
-def _problem(message: str, help: str, severity: Severity = "error") -> Diagnostic:
-    return Diagnostic(message, None, help, (), severity)
+def _problem(message: str, help: str) -> Diagnostic:
+    return Diagnostic(message, None, help)
 
 
 def _leaves(key: str, shape: Shape) -> Iterator[tuple[str, Shape]]:

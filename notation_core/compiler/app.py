@@ -1,29 +1,85 @@
-"""Compiles one app: its mistakes, what evaluation runs, and what its functions are made from."""
+"""Compiles one app: each unit by itself, and then what evaluation runs."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from notation_core.compiler.emit.bundle import RuntimeModule, runtime_modules
-from notation_core.compiler.emit.copies import Copies, make_copies
-from notation_core.compiler.link.boundary import import_errors, migration_errors
-from notation_core.compiler.link.declarations import find_declarations
-from notation_core.compiler.link.link import Link
+from notation_core.compiler.emit.copies import Copies
+from notation_core.compiler.emit.evaluation import Evaluated, evaluated_files
+from notation_core.compiler.emit.infra import missing_members
+from notation_core.compiler.emit.stripped import Run, strip, unloadable
+from notation_core.compiler.link.boundary import import_errors, migration_errors, missing_attribute
+from notation_core.compiler.link.function_slice import FunctionSlices, Span
+from notation_core.compiler.link.linked import Link
+from notation_core.compiler.link.origins import Origins
+from notation_core.compiler.link.overlap import overlap_errors
+from notation_core.compiler.link.plan_slice import PlanSlice
 from notation_core.compiler.link.program import Program
-from notation_core.diagnostics import Diagnostic, Site, has_errors
+from notation_core.compiler.link.source import Source
+from notation_core.compiler.link.unit import Unit
+from notation_core.compiler.parse.imports import Request
+from notation_core.diagnostics import AppError, Diagnostic, Site, has_errors
+
+
+@dataclass(eq=False)
+class CompiledUnit:
+    """What is kept of a link. The analysis itself is large, and is dropped."""
+
+    diagnostics: tuple[Diagnostic, ...] = ()
+    unmarked_infra: tuple[tuple[Source, Request], ...] = ()
+    stripped: tuple[Copies, Run] | None = None
+    loaded: frozenset[str] = frozenset()
+    # The root's first statement that declares something, and whether it exports a handler.
+    declares_at: Site | None = None
+    makes_handlers: bool = False
+    package_calls_left_out: tuple[Span, ...] = ()
+
+
+def unit_roots(program: Program) -> list[str]:
+    """The runtime modules that may declare something: a barrel calls nothing."""
+    paths = sorted(program.runtime.union(program.declared))
+    return [path for path in paths if program.sources[path].module.runs_code]
+
+
+def compile_unit(unit: Unit) -> CompiledUnit:
+    try:
+        link = Link(unit)
+    except AppError as error:
+        return CompiledUnit(error.diagnostics)
+    [root] = unit.roots
+    own = [part for part in link.outlines[root].parts[0].children if part in link.declaring]
+    makes_handlers = link.makes_handlers(root)
+    if not own and not link.declared_exports[root]:
+        return CompiledUnit()
+    plan = PlanSlice(link)
+    slices = FunctionSlices(plan)
+    return CompiledUnit(
+        (
+            *plan.problems(),
+            *unloadable(plan),
+            *overlap_errors(link),
+            *slices.problems(slices.together),
+        ),
+        tuple(slices.unmarked_infra(slices.together.marks)),
+        strip(plan),
+        unit.loaded,
+        link.site_of(own[0]) if own else None,
+        makes_handlers,
+        tuple(slices.package_calls_left_out()),
+    )
 
 
 @dataclass(eq=False)
 class CompiledApp:
     diagnostics: tuple[Diagnostic, ...]
     # None if the app's mistakes leave nothing to evaluate.
-    copies: Copies | None = None
-    runtime: dict[str, RuntimeModule] = field(default_factory=dict)
+    evaluated: Evaluated | None = None
+    package_calls_left_out: tuple[Span, ...] = ()
 
     def at_users_lines(self, diagnostic: Diagnostic) -> Diagnostic:
         """Moves any site in a file that was evaluated back to the user's own."""
-        printed = self.copies.printed if self.copies else {}
+        printed = self.evaluated.printed if self.evaluated else {}
 
         def move(site: Site) -> Site:
             copy = printed.get(site.path)
@@ -32,30 +88,46 @@ class CompiledApp:
         return diagnostic.relocated(move)
 
 
-def compile_app(program: Program) -> CompiledApp:
+def compile_app(program: Program, units: Mapping[str, CompiledUnit]) -> CompiledApp:
+    """`units` has one for each of `unit_roots`."""
     if migrations := tuple(migration_errors(program)):
         return CompiledApp(migrations)
-    link = Link(program, program.runtime_side)
+    origins = Origins(program.sources)
     reached = dict.fromkeys([*program.infra_side, *program.runtime_side])
-    import_problems = list(import_errors(link.origins, reached))
-    found = [*import_problems, *link.runtime_errors(link.all_functions), *_undeployed(link)]
-    if has_errors(import_problems):
+    found = list(import_errors(program, origins, reached))
+    can_evaluate = not has_errors(found)
+    deployed = _outermost(program, units)
+    for unit in deployed:
+        found += unit.diagnostics
+        found += [missing_attribute(program, *each) for each in unit.unmarked_infra]
+        can_evaluate &= unit.stripped is not None or not unit.diagnostics
+    found += _undeployed(program, units)
+    if not can_evaluate:
         return CompiledApp(tuple(found))
-    copies = make_copies(link)
-    return CompiledApp((*found, *copies.diagnostics), copies, runtime_modules(link))
+    stripped = [unit.stripped for unit in deployed if unit.stripped]
+    evaluated = evaluated_files(program, origins, stripped)
+    left_out = tuple(span for unit in deployed for span in unit.package_calls_left_out)
+    return CompiledApp((*found, *missing_members(program, origins)), evaluated, left_out)
 
 
-def _undeployed(link: Link) -> Iterator[Diagnostic]:
-    program = link.program
-    others = sorted(program.runtime.difference(program.declared))
-    facts = find_declarations(link.origins, others)
-    for path in others:
-        module = program.sources[path].module
-        calls = [call for call in module.names.calls.get(None, ()) if call in facts[path].declaring]
-        if calls:
+def _outermost(program: Program, units: Mapping[str, CompiledUnit]) -> list[CompiledUnit]:
+    """A module with no handler of its own runs as a part of those that import it, if any do."""
+    chosen: list[CompiledUnit] = []
+    covered: set[str] = set()
+    for path in reversed(program.declared):
+        unit = units.get(path)
+        if unit and (unit.makes_handlers or path not in covered):
+            chosen.append(unit)
+            covered |= unit.loaded
+    return chosen[::-1]
+
+
+def _undeployed(program: Program, units: Mapping[str, CompiledUnit]) -> Iterator[Diagnostic]:
+    for path in sorted(units.keys() - program.declared):
+        if site := units[path].declares_at:
             yield Diagnostic(
                 "infra never reaches this module, so what it declares is not deployed",
-                module.site(calls[0].start),
+                site,
                 'import it from an infra module with { type: "runtime" }',
                 severity="warning",
             )

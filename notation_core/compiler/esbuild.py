@@ -30,6 +30,8 @@ _FOR_NODE = (
     "--platform=node",
     "--target=node20",
     "--preserve-symlinks",
+    # Without this a class that names itself, or shares its name with another, gets a new one.
+    "--keep-names",
     "--out-extension:.js=.mjs",
     f"--outdir={OUTPUT_FOLDER}",
     # CommonJS code needs these. esbuild renames any `require` of the user's, and leaves their own
@@ -62,7 +64,7 @@ def erase_arguments(path: str, options: str) -> tuple[str, list[str]]:
 def erased_module(path: str, text: bytes, outputs: Mapping[str, bytes], log: bytes) -> Module:
     """`outputs` are the files in the output folder, and are empty if esbuild refused the text."""
     if outputs:
-        return analyse_erased(path, outputs["erased.js"], outputs["erased.js.map"])
+        return analyse_erased(path, text, outputs["erased.js"], outputs["erased.js.map"])
     lines = Lines(text)
 
     def locate(_: str, line: int, column: int) -> Site:
@@ -80,8 +82,7 @@ def evaluation_arguments(
     entries: Iterable[str], options: str, externals: Iterable[str]
 ) -> list[str]:
     return [
-        # esbuild would split a name at its `=`, but expands a `*` to it.
-        *(f"./{entry.replace('=', '*')}" for entry in entries),
+        *(f"./{entry}" for entry in entries),
         f"./{SDK_FOLDER}/evaluation/harness.ts",
         *_FOR_NODE,
         "--splitting",
@@ -111,7 +112,7 @@ def bundle_arguments(options: str, bundling: BundleOptions) -> list[str]:
         f"--tsconfig-raw={options}",
         "--loader:.js=jsx",
         *maps,
-        *(("--minify", "--keep-names") if bundling.minify else ()),
+        *(("--minify",) if bundling.minify else ()),
         *(f"--external:{name}" for name in bundling.externals),
         *_aliases(RUNTIME_CODE),
     ]

@@ -8,11 +8,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from notation_core.compiler.emit.bundle import Handler
-from notation_core.compiler.emit.copies import STAND_IN, EvaluationInputs
+from notation_core.compiler.emit.copies import STAND_IN
+from notation_core.compiler.emit.evaluation import EvaluationInputs
 from notation_core.compiler.esbuild import read_errors
 from notation_core.compiler.parse.positions import Lines
 from notation_core.diagnostics import Diagnostic, Site
 from notation_core.ids import NAME_SAFE
+from notation_core.packages.blame import Blame, Importers
 
 
 class Function(NamedTuple):
@@ -25,8 +27,12 @@ def manifest(inputs: EvaluationInputs, app_dir: str, variables: Iterable[str]) -
     return json.dumps(
         {
             "root": posixpath.relpath("/", f"/{app_dir}"),
-            "infra": [{"path": path, "key": key} for path, key in inputs.infra],
-            "runtime": [{"path": path, "exports": names} for path, names in inputs.runtime],
+            "infra": [each._asdict() for each in inputs.infra],
+            "runs": [
+                {"modules": [each._asdict() for each in run.modules], "isIsolated": run.is_isolated}
+                for run in inputs.runs
+            ],
+            "shared": inputs.shared,
             "sources": [name for name, _ in inputs.files if not name.endswith(f"{STAND_IN}.ts")],
             "env": sorted(variables),
         }
@@ -47,7 +53,9 @@ def declared_functions(record: Mapping[str, Any]) -> tuple[Function, ...]:
     return tuple(Function(name, tuple(sorted(own))) for name, own in sorted(handlers.items()))
 
 
-def compile_errors(inputs: EvaluationInputs, log: bytes) -> tuple[Diagnostic, ...]:
+def compile_errors(
+    inputs: EvaluationInputs, log: bytes, importers: Importers
+) -> tuple[Diagnostic, ...]:
     """esbuild's errors, with sites in the files of `inputs`, as the harness's have."""
     files = {name: Lines(text) for name, text in inputs.files}
 
@@ -57,4 +65,5 @@ def compile_errors(inputs: EvaluationInputs, log: bytes) -> tuple[Diagnostic, ..
         position = files[file].position(files[file].offset(line, column, counts_bytes=True))
         return Site(file, position[0] + 1, position[1] + 1)
 
-    return tuple(read_errors(log, locate, None))
+    sites = {name: Site(file) for name, file in inputs.package_files}
+    return tuple(read_errors(log, locate, None, Blame(importers, sites)))

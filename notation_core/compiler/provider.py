@@ -6,15 +6,13 @@ from functools import cache
 from importlib import resources
 
 from notation_core.compiler.parse.module import analyse
+from notation_core.resolution import Resolution, Sdk
 
 PREFIX = "@notation/aws/"
 LAMBDA = (f"{PREFIX}lambda", "lambda")
 # Generated for each app from its Python extension.
 CUSTOM = "@notation/custom"
 RUNTIME_CODE = frozenset({f"{PREFIX}lambda.fn", f"{PREFIX}testing"})
-HANDLER_KINDS = frozenset(
-    {"apiRequest", "eventBridgeScheduledEvent", "jwtAuthorizedApiRequest", "queueMessage"}
-)
 FUNCTION_MEMBERS = frozenset({"arn", "grantInvoke", "id", "logGroupName", "name"})
 
 
@@ -31,3 +29,7 @@ def sdk_exports() -> dict[str, frozenset[str]]:
 def sdk_file(specifier: str) -> str:
     """The module's path in the SDK's folder."""
     return specifier.removeprefix("@notation/") + ".ts"
+
+
+def is_sdk_infra(target: Resolution) -> bool:
+    return isinstance(target, Sdk) and target.specifier in {*sdk_exports(), CUSTOM} - RUNTIME_CODE

@@ -70,6 +70,7 @@ class Compilation:
         return [
             *(f"./{_input_name(self._modules[path].source)}" for path in entries),
             *("--bundle", "--splitting", "--format=esm", "--platform=node", "--target=node20"),
+            "--keep-names",
             *("--packages=external", "--external:notation:*", "--loader:.js=jsx"),
             *(f"--outdir={OUTPUT_FOLDER}", "--outbase=.", f"--chunk-names={_CHUNKS}/[hash]"),
             f"--public-path={_FILE}{self._program.layout.folder}",

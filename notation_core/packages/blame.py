@@ -10,6 +10,8 @@ from notation_core.diagnostics import Diagnostic, Note, Site
 from notation_core.packages.selection import Selection
 from notation_core.resolution.tree import ancestors, join
 
+Importers = Mapping[str, tuple[str, ...]]
+
 
 def importers_by_folder(selection: Selection, prefix: str) -> dict[str, tuple[str, ...]]:
     """For each package folder, the imported packages that are it or depend on it."""
@@ -22,7 +24,7 @@ def importers_by_folder(selection: Selection, prefix: str) -> dict[str, tuple[st
 
 
 class Blame(NamedTuple):
-    importers: Mapping[str, tuple[str, ...]]
+    importers: Importers
     # Where the user imports each package.
     sites: Mapping[str, Site]
 

@@ -27,6 +27,7 @@ from notation_pants.util_rules import (
     repository,
     targets,
     tools,
+    units,
 )
 
 
@@ -59,5 +60,6 @@ def rules() -> Iterable[Rule | UnionRule]:
         *targets.rules(),
         *test.rules(),
         *tools.rules(),
+        *units.rules(),
         *types.rules(),
     ]

@@ -141,32 +141,6 @@ def test_a_function_that_infra_never_reaches_gets_a_warning(build):
     assert list(app.functions) == ["a"]
 
 
-@pytest.mark.parametrize(
-    ("setting", "warns"),
-    [
-        ("process.env.LIMIT", True),
-        ("limit", True),
-        ("env.LIMIT", True),
-        ("typeof LIMIT === 'number' ? 1 : 2", True),
-        ("Math.max(1, process.argv.length)", False),
-    ],
-)
-def test_a_lost_import_is_warned_of_if_settings_read_a_global(build, setting, warns):
-    module = f"""
-        import "./setup";
-        import {{ limit }} from "./limit";
-        import {{ env }} from "node:process";
-        const {{ handle }} = lambda({{ id: "a", timeout: {setting} }});
-        export const run = handle.apiRequest(() => process.env.OTHER);
-    """
-    files = {
-        "runtime/setup.ts": "console.log(1);",
-        "runtime/limit.ts": "export const limit = globalThis.LIMIT;",
-    }
-
-    assert ("runtime/a.ts:2:8: warning" in build(module, files).messages) == warns
-
-
 def test_a_test_cannot_load_infra(build):
     app = build(files={"runtime/a.ts": VALID, "runtime/a.test.ts": 'import "../infra/base";'})
 

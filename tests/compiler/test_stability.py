@@ -28,7 +28,7 @@ FILES = {
 
 def steps(app):
     bundles = {name: function.inputs.files for name, function in app.functions.items()}
-    return {"evaluation": app.compiled.copies.inputs, **bundles}
+    return {"evaluation": app.compiled.evaluated.inputs, **bundles}
 
 
 def edited(*pairs):

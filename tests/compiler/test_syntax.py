@@ -125,20 +125,20 @@ def test_another_encoding_is_named(build, encoding):
     ids=["parentheses", "sum", "conditions", "methods", "functions"],
 )
 def test_deep_nesting_below_the_limit_compiles(build, expression):
-    compiled = build(f"const value = {expression};" + TAIL).compiled
+    app = build(f"const value = {expression};" + TAIL)
 
-    assert compiled.diagnostics == ()
-    assert len(dict(compiled.copies.inputs.files)["runtime/a.ts.ts"]) > len(expression)
+    assert app.compiled.diagnostics == ()
+    assert len(app.copy_of("runtime/a.ts")) > len(expression)
 
 
 def test_long_chains_of_modules_and_helpers_compile(build):
     barrels = {f"lib/{n}.ts": f'export * from "./{n + 1}";' for n in range(1100)}
     helpers = "".join(f"const f{n} = () => f{n + 1}() + f{n + 1}();" for n in range(1100))
     module = f'import {{ value }} from "../lib/0"; {helpers} const f1100 = () => 1; f0();' + TAIL
-    compiled = build(module, {**barrels, "lib/1100.ts": "export const value = 7;"}).compiled
+    app = build(module, {**barrels, "lib/1100.ts": "export const value = 7;"})
 
-    assert compiled.diagnostics == ()
-    assert b"value = 7" in dict(compiled.copies.inputs.files)["lib/1100.ts.ts"]
+    assert app.compiled.diagnostics == ()
+    assert "value = 7" in app.copy_of("lib/1100.ts")
 
 
 def test_limits_are_stated(build):

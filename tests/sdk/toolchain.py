@@ -98,14 +98,15 @@ def evaluate(root, files, *, declared=(), env=None):
     entries = [f"{name}={name}" for name in (*modules, *sdk)]
     flags = ["--splitting", "--sourcemap", "--outdir=.", "--out-extension:.js=.mjs"]
     esbuild(root, *entries, *flags, "--external:*.mjs")
+
+    def declaring(module):
+        exports = re.findall(r"export const (\w+)", files[module])
+        return {"path": module, "stem": module, "exports": exports}
+
     manifest = {
         "root": ".",
-        "infra": [{"path": m, "key": m[:-3]} for m in modules if m.startswith("infra/")],
-        "runtime": [
-            {"path": m, "exports": re.findall(r"export const (\w+)", files[m])}
-            for m in modules
-            if m.startswith("runtime/")
-        ],
+        "infra": [{"path": m, "stem": m, "key": m[:-3]} for m in modules if m.startswith("infra/")],
+        "runs": [{"modules": [declaring(m)]} for m in modules if m.startswith("runtime/")],
         "sources": modules,
         "env": list(declared),
     }

@@ -9,13 +9,15 @@ from pathlib import Path
 
 import notation_core
 from notation_core.compiler import esbuild
-from notation_core.compiler.app import compile_app
+from notation_core.compiler.app import compile_app, compile_unit, unit_roots
 from notation_core.compiler.disk import load_program
-from notation_core.compiler.emit.bundle import bundle_inputs, modules_for
+from notation_core.compiler.emit.bundle import bundle_inputs, roots_of
+from notation_core.compiler.emit.copies import STAND_IN
 from notation_core.compiler.emit.under_test import loader_modules
 from notation_core.compiler.evaluated import compile_errors, declared_functions, manifest
 from notation_core.compiler.link.program import Layout
 from notation_core.compiler.link.source import emit_options
+from notation_core.compiler.link.unit import make_unit, summarise_infra
 from notation_core.compiler.provider import sdk_file
 from notation_core.diagnostics import Diagnostic, has_errors, render
 from notation_core.resolution import LocalFile, Resolver, Sdk
@@ -87,17 +89,31 @@ class App:
         return load_program(self.source, layout, ESBUILD, tests)
 
     @cached_property
+    def infra(self):
+        return summarise_infra(self.program)
+
+    def unit(self, *roots):
+        return make_unit(roots, self.program.sources, self.infra)
+
+    @cached_property
     def compiled(self):
-        return compile_app(self.program)
+        units = {path: compile_unit(self.unit(path)) for path in unit_roots(self.program)}
+        return compile_app(self.program, units)
+
+    def copy_of(self, path):
+        """What evaluation runs of a module that has only one copy."""
+        files = self.compiled.evaluated.inputs.files
+        [text] = [text for name, text in files if name.startswith(path) and STAND_IN not in name]
+        return text.decode()
 
     @cached_property
     def record(self):
-        inputs = self.compiled.copies.inputs
+        inputs = self.compiled.evaluated.inputs
         folder = self._sandbox("evaluation", dict(inputs.files))
         arguments = esbuild.evaluation_arguments(inputs.entries, self.options, ())
         done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
         if done.returncode:
-            problems = [each.to_json() for each in compile_errors(inputs, done.stderr)]
+            problems = [each.to_json() for each in compile_errors(inputs, done.stderr, {})]
             return {"problems": problems, "constructs": [], "handlers": []}
         folder /= esbuild.OUTPUT_FOLDER
         (folder / "manifest.json").write_bytes(manifest(inputs, "", ()))
@@ -106,7 +122,7 @@ class App:
 
     @cached_property
     def diagnostics(self):
-        problems = self.record["problems"] if self.compiled.copies else []
+        problems = self.record["problems"] if self.compiled.evaluated else []
         located = (self.compiled.at_users_lines(Diagnostic.from_json(each)) for each in problems)
         return [*self.compiled.diagnostics, *located]
 
@@ -154,8 +170,8 @@ class Function:
     def __init__(self, app, function):
         self.app, self.id = app, function.id
         self.handlers = [each.name for each in function.handlers]
-        modules = modules_for(function.handlers, app.compiled.runtime)
-        self.inputs = bundle_inputs(function.handlers, modules, "")
+        unit = app.unit(*roots_of(function.handlers))
+        self.inputs = bundle_inputs(function.handlers, unit, "")
 
     @cached_property
     def folder(self):

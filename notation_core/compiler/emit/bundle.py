@@ -9,22 +9,27 @@ from __future__ import annotations
 import base64
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
-from notation_core.compiler.emit.printer import Printed, Printer, quote
+from notation_core.compiler.emit.printer import Printed, Printer, Route, Taken, quote, specifier_of
 from notation_core.compiler.esbuild import BUNDLE_ENTRY, SDK_FOLDER
-from notation_core.compiler.link.link import Link, export_keys
-from notation_core.compiler.link.marking import mark, optional_parts
-from notation_core.compiler.link.outline import Outline, Part, Role
+from notation_core.compiler.link.function_slice import FunctionSlices
+from notation_core.compiler.link.keys import ExportKey
+from notation_core.compiler.link.linked import Link
+from notation_core.compiler.link.marking import Marks
+from notation_core.compiler.link.overlap import overlap_errors
+from notation_core.compiler.link.parts import Outline, Part
+from notation_core.compiler.link.plan_slice import PlanSlice
 from notation_core.compiler.link.program import is_external, reach
 from notation_core.compiler.link.source import BOUNDARIES
+from notation_core.compiler.link.unit import Unit
 from notation_core.compiler.link.uses import Read, Replacement, Use
+from notation_core.compiler.link.variables import mentions_variables, variables_read
 from notation_core.compiler.parse.imports import Request
-from notation_core.diagnostics import Site
-from notation_core.resolution import LocalFile, Package, Sdk
+from notation_core.diagnostics import AppError, Site
+from notation_core.resolution import LocalFile, Package
 
 _READS = ".notation-reads"
 
@@ -35,49 +40,9 @@ class Handler(NamedTuple):
     module: str
 
 
-@dataclass(eq=False)
-class RuntimeModule:
-    """Equal to the one from before an edit if that edit changed nothing about it."""
-
-    outline: Outline
-    optional: frozenset[Part]
-
-    @cached_property
-    def _signature(self) -> tuple[object, ...]:
-        parts = self.outline.parts
-        return self.outline.source, [
-            (p.role, p.start, p.end, p.keys, p.uses, p in self.optional) for p in parts
-        ]
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, RuntimeModule) and self._signature == other._signature
-
-    def __hash__(self) -> int:
-        return hash(self.outline.source.path)
-
-
-def runtime_modules(link: Link) -> dict[str, RuntimeModule]:
-    used = link.all_functions.live
-
-    def can_go(part: Part) -> bool:
-        # An effect stays in every function if any of them shows it to be more than a setting.
-        is_effect = part.owner is None and part.role in (Role.DECLARATION, Role.UPDATE)
-        is_shared_effect = is_effect and part in used and not part.is_plain
-        return link.is_dispensable(part) or (link.feeds_settings(part) and not is_shared_effect)
-
-    return {
-        path: RuntimeModule(outline, frozenset(optional_parts(outline, can_go)))
-        for path, outline in link.runtime_outlines.items()
-    }
-
-
-def modules_for(
-    handlers: Iterable[Handler], modules: Mapping[str, RuntimeModule]
-) -> tuple[RuntimeModule, ...]:
-    def imports(path: str) -> list[str]:
-        return [to for _, to in modules[path].outline.source.plain_edges if to in modules]
-
-    return tuple(modules[path] for path in reach((each.module for each in handlers), imports))
+def roots_of(handlers: Iterable[Handler]) -> tuple[str, ...]:
+    """A function's own modules, in the order in which it loads them."""
+    return tuple(dict.fromkeys(each.module for each in sorted(handlers)))
 
 
 @dataclass
@@ -89,6 +54,8 @@ class BundleInputs:
     read_sites: dict[Read, list[Site]] = field(default_factory=dict)
     package_sites: dict[str, Site] = field(default_factory=dict)
     printed: dict[str, Printed] = field(default_factory=dict)
+    # Where it reads each of the variables that the build is given.
+    variables: dict[str, Site] = field(default_factory=dict)
 
     def with_source_maps(self) -> dict[str, bytes]:
         files = dict(self.files)
@@ -101,33 +68,40 @@ class BundleInputs:
 
 
 def bundle_inputs(
-    handlers: Iterable[Handler],
-    modules: Iterable[RuntimeModule],
-    lock_root: str,
-    externals: Iterable[str] = (),
+    handlers: Iterable[Handler], unit: Unit, lock_root: str, externals: Iterable[str] = ()
 ) -> BundleInputs:
-    return _Bundler(sorted(handlers), list(modules), lock_root, tuple(externals)).run()
+    """`unit` has the roots that `roots_of` gives. Raises AppError."""
+    handlers = sorted(handlers)
+    link = Link(unit)
+    slices = FunctionSlices(PlanSlice(link))
+    exports = [ExportKey(each.module, each.name) for each in handlers]
+    marker = slices.of(exports)
+    # Each module has been checked by itself, but not together with the others.
+    if problems := [*slices.problems(marker), *overlap_errors(link)]:
+        raise AppError(*problems)
+    active = link.trace.calling
+    inputs = _Bundler(
+        handlers, link.outlines, marker.marks, active, lock_root, tuple(externals)
+    ).run()
+    if mentions_variables(link):
+        inputs.variables = variables_read(link, slices.least(exports))
+    return inputs
 
 
 class _Bundler:
+    stub = 'throw new Error("This code belongs to another function, or runs only at plan.");'
+
     def __init__(
         self,
         handlers: list[Handler],
-        modules: list[RuntimeModule],
+        outlines: dict[str, Outline],
+        marks: Marks,
+        active: set[Part],
         lock_root: str,
         externals: tuple[str, ...],
     ) -> None:
         self.handlers, self.lock_root, self.externals = handlers, lock_root, externals
-        self.outlines = {each.outline.source.path: each.outline for each in modules}
-        roots = [
-            key
-            for name, _, path in handlers
-            for key in export_keys(
-                path, name, self.outlines[path].source.module.interface.exports[name]
-            )
-        ]
-        optional = frozenset[Part]().union(*(each.optional for each in modules))
-        self.marks = mark(self.outlines, roots, Role.SETTINGS, optional, lambda _: True)
+        self.outlines, self.marks, self.active = outlines, marks, active
         self.with_effects = self._with_effects()
         self.inputs = BundleInputs(
             {"package.json": b"{}"}
@@ -165,15 +139,16 @@ class _Bundler:
             source = outline.source
             for request, target in source.plain_edges:
                 importers.setdefault(target, []).extend([path] if request.is_static else [])
-            statements = (part for part in outline.parts[0].children if part in self.marks.live)
-            leaves = (leaf for each in statements for leaf in each.members or [each])
-            if (
-                source.module.interface.is_commonjs
-                or any(leaf in self.marks.live and not leaf.is_pure for leaf in leaves)
-                or any(r.is_bare and isinstance(to, Package) for r, to in source.edges.items())
-            ):
+            if any(map(self._has_effects, outline.parts[0].children)):
                 roots.append(path)
         return set(reach(roots, lambda path: importers.get(path, ())))
+
+    def _has_effects(self, statement: Part) -> bool:
+        if statement not in self.marks.live:
+            return False
+        if statement.members and statement.members[0].node.kind == "variable_declarator":
+            return any(map(self._has_effects, statement.members))
+        return not statement.is_pure or statement in self.active
 
     def _file(self, path: str) -> str:
         if path not in self.files:
@@ -202,20 +177,20 @@ class _Bundler:
             site = self.outlines[self.current].source.module.site(offset)
             self.inputs.package_sites.setdefault(package.name, site)
 
-    def specifier(self, request: Request, has_names: bool) -> str | None:
+    def route(self, request: Request, taken: Taken) -> Route | None:
         target = self.outlines[self.current].source.edges[request]
         if request.attribute in BOUNDARIES:
             return None
         if isinstance(target, LocalFile):
-            is_wanted = target.path in self.outlines and (
-                has_names or target.path in self.with_effects
-            )
-            return self._from_here(self._file(target.path)) if is_wanted else None
-        if not has_names and (isinstance(target, Sdk) or not request.is_bare):
+            is_wanted = taken.has_names or target.path in self.with_effects
+            if is_wanted and target.path in self.outlines:
+                return Route(self._from_here(self._file(target.path)))
+            return None
+        if not taken.has_names and not taken.is_kept:
             return None
         if isinstance(target, Package):
             self._use_package(target, request.node.start)
-        return getattr(target, "specifier", request.specifier)
+        return Route(specifier_of(request, target))
 
     def replacement(self, value: Replacement, use: Use, printer: Printer) -> str:
         if not isinstance(value, Read):

@@ -1,168 +1,188 @@
-"""What evaluation runs: infra as written, stand-ins for runtime modules, and stripped copies."""
+"""Writes modules as evaluation loads them.
+
+Each module is compiled to a file of its own, so that Node loads them in its usual order. What
+esbuild must bundle, such as a package, gets a small file of its own too: its gate.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote as quote_url
 
-from notation_core.compiler.emit.printer import Printed, Printer, quote
+from notation_core.compiler.emit.printer import (
+    Additions,
+    Printed,
+    Printer,
+    Route,
+    Taken,
+    quote,
+    specifier_of,
+)
 from notation_core.compiler.esbuild import EXTERNAL_SUFFIX, SDK_FOLDER
-from notation_core.compiler.link.link import Link
-from notation_core.compiler.link.lost_effects import lost_effect_warnings
-from notation_core.compiler.link.marking import Marks, feeding, mark, only_feeds, optional_parts
-from notation_core.compiler.link.origins import Key
-from notation_core.compiler.link.outline import Outline, Part, Role
+from notation_core.compiler.link.marking import Marks
+from notation_core.compiler.link.parts import Outline
 from notation_core.compiler.link.program import reach
 from notation_core.compiler.link.source import Source
 from notation_core.compiler.link.uses import Replacement, Use
 from notation_core.compiler.parse.imports import Request
-from notation_core.compiler.parse.syntax import VARIABLES
-from notation_core.diagnostics import Diagnostic
-from notation_core.resolution import LocalFile, Package
+from notation_core.compiler.provider import sdk_file
+from notation_core.resolution import Builtin, LocalFile, Package, Sdk, TypesOnly
 
+# The harness's object of this name is told what the copies are doing.
+PLAN = "$notationPlan"
 STAND_IN = ".stand-in"
+_NAMESPACE = "*"
 
 
-@dataclass(frozen=True)
-class EvaluationInputs:
-    """Holds no handler body and no position, so most edits leave it equal."""
-
-    files: tuple[tuple[str, bytes], ...]
-    # Each is compiled to a module of its own, so that Node loads them in its usual order.
-    entries: tuple[str, ...]
-    packages: tuple[Package, ...]
-    # Each infra module with the start of its output keys, and each runtime module with its exports.
-    infra: tuple[tuple[str, str], ...]
-    runtime: tuple[tuple[str, tuple[str, ...]], ...]
-
-
-@dataclass(eq=False)
+@dataclass
 class Copies:
-    inputs: EvaluationInputs
-    # By the name of the file in `inputs`.
-    printed: dict[str, Printed]
-    diagnostics: list[Diagnostic]
+    """Files for esbuild, by name."""
+
+    printed: dict[str, Printed] = field(default_factory=dict)
+    entries: set[str] = field(default_factory=set)
+    packages: set[Package] = field(default_factory=set)
+    # A gate of each package, by the package's name.
+    gates: dict[str, str] = field(default_factory=dict)
+
+    def include(self, other: Copies) -> None:
+        self.printed.update(other.printed)
+        self.entries |= other.entries
+        self.packages |= other.packages
+        self.gates.update(other.gates)
 
 
-def make_copies(link: Link) -> Copies:
-    program = link.program
-    outlines = {path: link.outline(path) for path in (*program.infra_side, *program.runtime_side)}
-    whole = {*program.infra_side, *(p for p in outlines if outlines[p].source.module.is_opaque)}
-    handlers = feeding(link.runtime_outlines.values(), lambda part: part.role is Role.HANDLER)
-    optional: set[Part] = set()
-    for path, outline in outlines.items():
-        optional |= _optional(outline, handlers, is_whole=path in whole)
-    roots: list[Key] = [*program.infra_side, *link.handler_keys]
-    for path in program.infra:
-        roots += link.origins.everything(path)[0]
-    marks = mark(outlines, roots, Role.HANDLER, optional, whole.__contains__)
-
-    copied = [path for path in outlines if path in marks.needed]
-    linker = _Linker(link, whole, _inlined(link, marks, copied))
-    printed = {}
-    for path in copied:
-        linker.source = source = outlines[path].source
-        printed[_file_of(source)] = Printer(outlines[path], marks, linker).run()
-        if isinstance(source.jsx.runtime, Package) and source.jsx in marks.needed:
-            linker.packages.add(source.jsx.runtime)
-    stand_ins = {f"{path}{STAND_IN}.ts": _stand_in(link, path) for path in program.wired}
-    modules = [outlines[p].source for p in copied if p in program.infra or p not in linker.inlined]
-    inputs = EvaluationInputs(
-        files=tuple(sorted({**{name: p.text for name, p in printed.items()}, **stand_ins}.items())),
-        entries=tuple(sorted([*map(_file_of, modules), *stand_ins])),
-        packages=tuple(sorted(linker.packages)),
-        infra=tuple((path, program.key_of(path)) for path in sorted(program.infra)),
-        runtime=tuple((path, tuple(link.declared_exports(path))) for path in program.declared),
-    )
-    stripped = {path: outlines[path] for path in copied if path not in whole}
-    warnings = lost_effect_warnings(stripped, marks, {*whole, *program.declared})
-    return Copies(inputs, printed, [*warnings, *_missing_members(link, marks)])
+def stem_of(path: str, variant: str = "") -> str:
+    """A copy's name before its extension. esbuild would split a name at `=`."""
+    return path.replace("=", "%3D") + (f".{variant}" if variant else "")
 
 
-def _optional(outline: Outline, handlers: set[Key], is_whole: bool) -> set[Part]:
-    optional = optional_parts(
-        outline, lambda part: only_feeds(part, handlers) and not part.declares
-    )
-    statements = [part for part in outline.parts if _is_top_level_statement(part)]
-    # At the top level a statement is kept or removed whole, and is removed unless it is needed.
-    optional.difference_update(statements)
-    if is_whole:
-        return {part for part in optional if part.owner}
-    return optional | {part for part in statements if _stands_alone(part) and not part.declares}
+def digest(text: bytes) -> str:
+    return hashlib.sha256(text).hexdigest()[:12]
 
 
-def _is_top_level_statement(part: Part) -> bool:
-    is_piece = part.role in (Role.MODULE, Role.PROPERTY, Role.ARGUMENT, Role.SETTINGS, Role.HANDLER)
-    return part.owner is None and not is_piece
+def relative(importer: str, path: str) -> str:
+    return "./" + posixpath.relpath(f"/{path}", f"/{posixpath.dirname(importer)}")
 
 
-def _stands_alone(part: Part) -> bool:
-    holder = part.holder
-    return holder is None or (holder.holder is None and part.node.parent.kind in VARIABLES)
-
-
-def _file_of(source: Source) -> str:
-    """esbuild replaces the added extension, so `a.ts` is compiled to `a.ts.mjs`."""
-    return source.path + source.extension
-
-
-def _inlined(link: Link, marks: Marks, copied: list[str]) -> set[str]:
+def bundled_modules(
+    sources: Mapping[str, Source], is_needed: Callable[[Request], bool]
+) -> set[str]:
     """What Node cannot load as an ES module: CommonJS, JSON, and whatever those require."""
-    sources = link.program.sources
-    roots = [path for path in copied if sources[path].module.is_opaque]
-    for path in copied:
-        edges = sources[path].local_edges
-        roots += [to for each, to in edges if each.form == "require" and each in marks.needed]
-    return set(reach(roots, lambda path: [to for _, to in sources[path].plain_edges]))
+    roots = [path for path, source in sources.items() if source.module.is_opaque]
+    for source in sources.values():
+        roots += [
+            to for each, to in source.local_edges if each.form == "require" and is_needed(each)
+        ]
+
+    def imports(path: str) -> Iterable[str]:
+        return [to for _, to in sources[path].plain_edges if to in sources]
+
+    return set(reach((path for path in roots if path in sources), imports))
+
+
+@dataclass
+class Copier:
+    """Where one set of copies finds its local modules."""
+
+    sources: Mapping[str, Source]
+    # The stem of each module that is there to be imported, and those that must be for effects.
+    stems: dict[str, str]
+    with_effects: Container[str]
+    bundled: Container[str]
+    # Imports of packages that run only because they may matter.
+    trials: Container[Request] = ()
+    copies: Copies = field(default_factory=Copies)
+
+    def print(self, outline: Outline, marks: Marks, additions: Additions | None = None) -> Printed:
+        source = outline.source
+        if isinstance(source.jsx.runtime, Package) and source.jsx in marks.needed:
+            self.copies.packages.add(source.jsx.runtime)
+        return Printer(outline, marks, _Linker(self, source), rewrites_infra=False).run(additions)
+
+    def add(self, source: Source, printed: Printed, is_entry: bool) -> None:
+        name = self.stems[source.path] + source.extension
+        self.copies.printed[name] = printed
+        if is_entry:
+            self.copies.entries.add(name)
 
 
 @dataclass
 class _Linker:
-    link: Link
-    whole: set[str]
-    inlined: set[str]
-    packages: set[Package] = field(default_factory=set)
-    source: Source = field(init=False)
+    copier: Copier
+    source: Source
+    stub: str = f"throw {PLAN}.unforeseen();"
 
-    def specifier(self, request: Request, has_names: bool) -> str | None:
-        path, target = self.source.path, self.source.edges[request]
-        if not has_names and path not in self.whole:
+    def route(self, request: Request, taken: Taken) -> Route | None:
+        target = self.source.edges[request]
+        if isinstance(target, LocalFile):
+            return self._to_local(request, target.path, taken)
+        if isinstance(target, (Builtin, Sdk, TypesOnly)) and not taken.has_names:
+            return None
+        if isinstance(target, Builtin):
+            return Route(target.specifier)
+        if isinstance(target, Sdk):
+            return self._to_sdk(request, target)
+        if not taken.has_names and not taken.is_kept:
             return None
         if isinstance(target, Package):
-            self.packages.add(target)
-        if not isinstance(target, LocalFile):
-            return getattr(target, "specifier", request.specifier)
-        if request.attribute == "runtime":
-            return quote_url(_relative(path, target.path + STAND_IN)) + EXTERNAL_SUFFIX
-        if target.path in self.inlined:
-            return _relative(path, _file_of(self.link.program.sources[target.path]))
-        return quote_url(_relative(path, target.path)) + EXTERNAL_SUFFIX
+            self.copier.copies.packages.add(target)
+        return self._through_gate(request, specifier_of(request, target), taken)
 
     def replacement(self, value: Replacement, use: Use, printer: Printer) -> str | None:
         return None
 
+    def _external(self, stem: str) -> str:
+        return quote_url(relative(stem_of(self.source.path), stem)) + EXTERNAL_SUFFIX
 
-def _relative(importer: str, path: str) -> str:
-    return "./" + posixpath.relpath(f"/{path}", f"/{posixpath.dirname(importer)}")
+    def _to_sdk(self, request: Request, target: Sdk) -> Route:
+        if request.form == "require":
+            return Route(target.specifier)
+        file = f"{SDK_FOLDER}/{sdk_file(target.specifier)}"
+        self.copier.copies.entries.add(file)
+        return Route(self._external(file.removesuffix(".ts")))
 
+    def _to_local(self, request: Request, path: str, taken: Taken) -> Route | None:
+        copier = self.copier
+        if request.attribute == "runtime":
+            return Route(self._external(stem_of(path) + STAND_IN))
+        if not taken.has_names and path not in copier.with_effects:
+            return None
+        stem = copier.stems.get(path, stem_of(path))
+        if path not in copier.bundled:
+            return Route(self._external(stem))
+        file = relative(stem_of(self.source.path), stem + copier.sources[path].extension)
+        return self._through_gate(request, file, taken)
 
-def _stand_in(link: Link, path: str) -> bytes:
-    sdk = _relative(path, f"{SDK_FOLDER}/evaluation/stand-in.ts")
-    lines = [f"import {{ standIn }} from {quote(sdk)};"]
-    for at, name in enumerate(link.origins.names(path)):
-        origin = link.origins.of_export(path, name)
-        if origin.kind in ("missing", "type"):
-            continue
-        is_declared = origin.binding and origin.path in link.program.crossing and origin.name
-        module, export = (origin.path, str(origin.name)) if is_declared else (path, name)
-        lines.append(f"const export{at} = standIn({quote(module)}, {quote(export)});")
-        lines.append(f"export {{ export{at} as {quote(name)} }};")
-    return "\n".join(lines).encode()
+    def _through_gate(self, request: Request, specifier: str, taken: Taken) -> Route:
+        """esbuild would run bundled code after every other import, or before them all."""
+        if not request.is_static or taken.is_star or self.source.path in self.copier.bundled:
+            return Route(specifier)
+        names = sorted({name for name in taken.names if name is not None})
+        lines = [f"import {quote(specifier)};"]
+        if names:
+            lines.append(f"export {{ {', '.join(map(quote, names))} }} from {quote(specifier)};")
+        if None in taken.names:
+            lines.append(f"export * as {quote(_NAMESPACE)} from {quote(specifier)};")
+        if request not in self.copier.trials or taken.has_names:
+            return Route(self._gate(request, lines), _NAMESPACE)
+        # Each module that has this import must begin a trial of its own.
+        mark = f"// {digest(f'{self.source.path} {specifier}'.encode())}"
+        begin = self._gate(request, [f"{PLAN}.beginTrial();", mark])
+        return Route(self._gate(request, [*lines, f"{PLAN}.endTrial();", mark]), None, begin)
 
-
-def _missing_members(link: Link, marks: Marks) -> Iterator[Diagnostic]:
-    for path in link.program.infra:
-        parts = filter(marks.live.__contains__, link.outline(path).parts)
-        yield from (use.problem for part in parts for use in part.uses if use.problem)
+    def _gate(self, request: Request, lines: list[str]) -> str:
+        text = "\n".join(lines).encode()
+        # The kind of module decides what the default export of CommonJS is.
+        extension = ".mts" if self.source.extension.startswith(".m") else ".ts"
+        name = f".notation-gate-{digest(text + extension.encode())}"
+        stem = posixpath.join(posixpath.dirname(stem_of(self.source.path)), name)
+        copies = self.copier.copies
+        printed = Printed(self.source.module, text, [(0, request.node.start, False)])
+        copies.printed.setdefault(stem + extension, printed)
+        copies.entries.add(stem + extension)
+        if isinstance(target := self.source.edges[request], Package):
+            copies.gates[target.name] = stem + extension
+        return self._external(stem)

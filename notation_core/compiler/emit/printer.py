@@ -8,30 +8,68 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from heapq import merge
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
+from notation_core.compiler.link.keys import ExportKey
 from notation_core.compiler.link.marking import Marks
-from notation_core.compiler.link.outline import Outline, Part, Role
+from notation_core.compiler.link.parts import Outline, Part, Role
 from notation_core.compiler.link.uses import Replacement, Use
-from notation_core.compiler.parse.access import parameters_of
+from notation_core.compiler.parse.access import callee_of, parameters_of
 from notation_core.compiler.parse.formatting import Edit, edit_order, removals, statements_of
-from notation_core.compiler.parse.imports import Imported, Request
+from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.parse.module import Module
 from notation_core.compiler.parse.positions import Lines, encode_source_map
-from notation_core.compiler.parse.syntax import VARIABLES, Node
+from notation_core.compiler.parse.syntax import FUNCTIONS, VARIABLES, Node
 from notation_core.diagnostics import Site
+from notation_core.resolution import Builtin, Package, Resolution, Sdk
 
 _TOKEN = re.compile(rb"[\w$\x80-\xff]+|\S")
+
+
+class Taken(NamedTuple):
+    """What an output takes from one import or re-export."""
+
+    # None stands for the whole namespace.
+    names: tuple[str | None, ...] = ()
+    is_star: bool = False
+    # Whether it is a package that must be loaded, with or without names.
+    is_kept: bool = False
+
+    @property
+    def has_names(self) -> bool:
+        return bool(self.names) or self.is_star
+
+
+class Route(NamedTuple):
+    """Where an import leads."""
+
+    specifier: str
+    # Set if the namespace is an export of that module, under this name.
+    namespace: str | None = None
+    # A module to import just before it.
+    preceded_by: str | None = None
 
 
 class Linker(Protocol):
     """What differs between outputs: where imports lead, and what becomes of infra."""
 
-    def specifier(self, request: Request, has_names: bool) -> str | None:
+    # What a function does whose body is left out.
+    stub: str
+
+    def route(self, request: Request, taken: Taken) -> Route | None:
         """None leaves the import out."""
 
     def replacement(self, value: Replacement, use: Use, printer: Printer) -> str | None:
         """None leaves the code as it is."""
+
+
+@dataclass
+class Additions:
+    """Text to write around some top-level statements, and some edits within them."""
+
+    before: dict[Node, str] = field(default_factory=dict)
+    after: dict[Node, str] = field(default_factory=dict)
+    edits: list[Edit] = field(default_factory=list)
 
 
 @dataclass
@@ -57,12 +95,21 @@ class Printed:
         return self.module.site(origin + (offset - start if is_copied else 0))
 
 
+def specifier_of(request: Request, target: Resolution) -> str:
+    """For what is not the app's own. An alias of the tsconfig's is resolved in it."""
+    return target.specifier if isinstance(target, (Builtin, Package, Sdk)) else request.specifier
+
+
 def quote(text: str) -> str:
     return json.dumps(text)
 
 
 class Printer:
-    def __init__(self, outline: Outline, marks: Marks, linker: Linker) -> None:
+    def __init__(
+        self, outline: Outline, marks: Marks, linker: Linker, rewrites_infra: bool = True
+    ) -> None:
+        self.rewrites_infra = rewrites_infra
+        self._unused = 0
         self.source, self.module = outline.source, outline.source.module
         self.outline, self.marks, self.linker = outline, marks, linker
         self._added: dict[tuple[str, str], str] = {}
@@ -77,16 +124,16 @@ class Printer:
         """Imports `name` under a local name that the module cannot be using."""
         return self._added.setdefault((specifier, name), f"{self._prefix}{len(self._added)}")
 
-    def run(self) -> Printed:
-        module = self.module
+    def run(self, additions: Additions | None = None) -> Printed:
+        module, additions = self.module, additions or Additions()
         if module.extension == ".json":
             return Printed(module, module.syntax.text, [(0, 0, True)])
         live = [part for part in self.outline.parts if part in self.marks.live]
         dead = [child for part in live for child in part.children if child not in self.marks.live]
-        dropped = {part.node for part in dead if part.node.parent.kind == "program"}
-        edits = sorted(
-            (*self._removals(dead), *self._rewrites(live), *self._lazy_imports()), key=edit_order
-        )
+        dropped = {part.node for part in dead if part is part.statement}
+        inner = [part for part in dead if part is not part.statement]
+        changes = (*self._removals(inner), *self._rewrites(live), *self._lazy_imports())
+        edits = sorted((*changes, *additions.edits), key=edit_order)
         for pragma in self.source.jsx.pragmas if self.source.jsx in self.marks.needed else ():
             self._write(f"// {pragma}\n".encode(), 0)
         for (specifier, name), local in self._added.items():
@@ -94,13 +141,18 @@ class Printer:
         exported = self._listed_exports()
         for statement in statements_of(module.syntax.root):
             if statement in module.interface.statements:
-                for line in self._interface(statement, exported.get(statement, [])):
+                listed, is_kept = exported.get(statement, []), statement not in dropped
+                for line in self._interface(statement, listed, is_kept):
                     self._write(f"{line};\n".encode(), statement.start)
             elif statement not in dropped:
+                self._write(additions.before.get(statement, "").encode(), statement.start)
                 self._copy(statement, edits)
-                self._write(b"\n", statement.end)
-        if not module.is_opaque and module.extension != ".cts" and module.interface.exports:
-            self._write(b"export {};\n", 0)  # It stays an ES module, whatever was dropped.
+                self._write(f"\n{additions.after.get(statement, '')}".encode(), statement.end)
+        # It stays the kind of module that it was, whatever was dropped.
+        if module.interface.is_commonjs and dropped:
+            self._write(b"module.exports;\n", 0)
+        elif not module.is_opaque and module.extension != ".cts" and module.interface.exports:
+            self._write(b"export {};\n", 0)
         self._printed.text = b"".join(self._chunks)
         return self._printed
 
@@ -127,16 +179,36 @@ class Printer:
         lists: dict[Node, set[Node]] = {}
         for part in dead:
             node = part.node
-            if part.role is Role.HANDLER:
+            if part.role is Role.BODY:
+                yield Edit(part.start, part.end, self._stub(node).encode())
+            elif part.role is Role.GRANT:
+                yield Edit(part.start, part.end, b"({})")
+            elif part.role is Role.HANDLER:
                 yield Edit(part.start, part.end, b"()")
             elif part.role is Role.SETTINGS:
                 text = b"()" if node.kind == "arguments" else b""
                 ends = node.kind.endswith("_statement") and part.start >= node.end
                 yield Edit(part.start, part.end, text, ends)
-            elif node.parent.kind != "program":
+            elif part.end > node.end:
+                # A choice is one part, though it may be several statements.
+                yield Edit(part.start, part.end, b"{}", ends_statement=True)
+            else:
                 lists.setdefault(node.parent, set()).add(node)
         for holder, removed in lists.items():
             yield from self._without(holder, removed)
+
+    def _stub(self, function: Node) -> str:
+        if function.kind not in FUNCTIONS:
+            return f"(() => {{ {self.linker.stub} }})()"
+        # Its `length` stays the same.
+        names: list[str] = []
+        for parameter in parameters_of(function):
+            is_rest = (parameter.get("pattern") or parameter).kind == "rest_pattern"
+            if is_rest or (parameter.get("value") and "set" not in function.words):
+                break
+            names.append(f"_{len(names)}")
+        arrow = " =>" if function.kind == "arrow_function" else ""
+        return f"({', '.join(names)}){arrow} {{ {self.linker.stub} }}"
 
     def _without(self, holder: Node, removed: set[Node]) -> Iterable[Edit]:
         items, kind = holder.children, holder.kind
@@ -149,87 +221,117 @@ class Printer:
             return _keeping_positions(items, removed, lambda at: f"{self._prefix}Unused{at}")
         if kind == "arrow_function":
             return [Edit(each.start, each.end, b"()") for each in removed]
-        if (
-            kind == "object_pattern"
-            and items[-1].kind == "rest_pattern"
-            and items[-1] not in removed
-        ):
-            return [self._left_out_of_rest(entry, items.index(entry)) for entry in removed]
+        has_rest = kind == "object_pattern" and items[-1].kind == "rest_pattern"
+        if has_rest and items[-1] not in removed:
+            return [self._left_out_of_rest(entry) for entry in items if entry in removed]
         if kind in ("object", "object_pattern") or kind in VARIABLES:
             return removals(items, removed)
         return [Edit(each.start, each.end, b"{}", ends_statement=True) for each in removed]
 
-    def _left_out_of_rest(self, entry: Node, at: int) -> Edit:
+    def _left_out_of_rest(self, entry: Node) -> Edit:
         key = self.module.syntax.of(entry.get("key") or entry.get("left") or entry)
-        depth = sum(each.start < entry.start for each in self.module.names.declarations)
-        return Edit(entry.start, entry.end, f"{key}: {self._prefix}Unused{depth}_{at}".encode())
+        self._unused += 1
+        return Edit(entry.start, entry.end, f"{key}: {self._prefix}Rest{self._unused}".encode())
 
     def _rewrites(self, live: list[Part]) -> Iterator[Edit]:
         objects: dict[Node, list[str]] = {}
         uses = sorted((use for part in live for use in part.uses if use.rewrite), key=_offset)
-        for use in uses if self.marks.cut is Role.SETTINGS else ():
+        for use in uses if self.rewrites_infra else ():
             assert use.rewrite
             node, value, member = use.rewrite
-            text = None if value is None else self.linker.replacement(value, use, self)
-            if member is not None or value is None:
-                objects.setdefault(node, []).extend(
-                    [f"[{quote(member)}]: {text}"] if member else []
-                )
+            if value is None:
+                objects.setdefault(node, [])
                 continue
-            if node.kind == "shorthand_property_identifier":
-                text = f"{self.module.syntax.of(node)}: {text}"
-            yield Edit(node.start, node.end, str(text).encode())
+            text = self.linker.replacement(value, use, self)
+            if member is not None:
+                objects.setdefault(node, []).append(f"[{quote(member)}]: {text}")
+            else:
+                yield self._renamed(node, str(text))
         for node, members in objects.items():
             yield Edit(node.start, node.end, f"{{ {', '.join(members)} }}".encode())
 
-    def _lazy_imports(self) -> Iterator[Edit]:
-        for request in self.source.edges:
-            if not request.is_static and request in self.marks.needed:
-                specifier = self.linker.specifier(request, has_names=True)
-                # Any options go too, since every local module is JavaScript by then.
-                end = request.holder.end - 1 if request.form == "dynamic" else request.node.end
-                yield Edit(request.node.start, end, quote(specifier or request.specifier).encode())
+    def _renamed(self, node: Node, text: str) -> Edit:
+        if node.kind.startswith("shorthand"):
+            text = f"{self.module.syntax.of(node)}: {text}"
+        return Edit(node.start, node.end, text.encode())
 
-    def _listed_exports(self) -> dict[Node, list[tuple[str, str | None]]]:
-        """For each statement that lists exports, those needed: the outer name and the inner."""
-        found: dict[Node, list[tuple[str, str | None]]] = {}
-        for name, (node, value) in self.module.interface.exports.items():
-            statement = node
-            while statement.parent.kind != "program":
-                statement = statement.parent
-            if (self.module.path, name) not in self.marks.needed:
+    def _lazy_imports(self) -> Iterator[Edit]:
+        has_own_require = False
+        for request in self.source.edges:
+            if request.is_static or request not in self.marks.needed:
                 continue
-            inner = quote(value.name) if isinstance(value, Imported) and value.name else value.name
-            found.setdefault(statement, []).append((quote(name), inner))
+            route = self.linker.route(request, Taken((None,), is_kept=True))
+            target = quote(route.specifier if route else request.specifier)
+            call = request.holder
+            if call.kind == "import_require_clause":
+                yield Edit(request.node.start, request.node.end, target.encode())
+                continue
+            # Any options go, since every local module is JavaScript by then. And esbuild follows
+            # only the global `require`, not one that `createRequire` made.
+            callee = "import" if request.form == "dynamic" else "require"
+            yield Edit(call.start, call.end, f"{callee}({target})".encode())
+            has_own_require |= callee == "require" and callee_of(call).binding is not None
+        names = self.module.names
+        for name in (*names.declarations, *names.references) if has_own_require else ():
+            if name.binding and name.binding.name == "require":
+                yield self._renamed(name, f"{self._prefix}Require")
+
+    def _listed_exports(self) -> dict[Node, list[_Listed]]:
+        """For each statement that lists exports, those that are needed."""
+        found: dict[Node, list[_Listed]] = {}
+        for name, (node, value) in self.module.interface.exports.items():
+            if ExportKey(self.module.path, name) in self.marks.needed:
+                statement = node
+                while statement.parent.kind != "program":
+                    statement = statement.parent
+                found.setdefault(statement, []).append(_Listed(value.name, name))
         return found
 
-    def _interface(self, statement: Node, exported: list[tuple[str, str | None]]) -> Iterator[str]:
-        request, interface = self.module.interface.statements[statement], self.module.interface
-        listed = ", ".join(f"{inner} as {outer}" for outer, inner in exported)
+    def _interface(self, statement: Node, exported: list[_Listed], is_kept: bool) -> list[str]:
+        """The lines that take the place of an import, a re-export or a list of exports."""
+        interface = self.module.interface
+        request = interface.statements[statement]
         if request is None:
-            yield from [f"export {{ {listed} }}"] if exported else []
-            return
+            listed = ", ".join(f"{inner} as {quote(outer)}" for inner, outer in exported)
+            return [f"export {{ {listed} }}"] if exported else []
         if request not in self.source.edges:
-            return
+            return []
         bindings = [each for each in request.bindings if each in self.marks.needed]
-        is_star = request in self.marks.needed
-        specifier = self.linker.specifier(request, bool(bindings or exported or is_star))
-        if specifier is None:
-            return
-        target = quote(specifier)
-        names = {each.name: interface.imports[each].name for each in bindings}
-        named = ", ".join(f"{quote(name)} as {own}" for own, name in names.items() if name)
-        yield from (f"import * as {own} from {target}" for own in names if names[own] is None)
-        if named:
-            yield f"import {{ {named} }} from {target}"
-        elif is_star:
-            yield f"export * from {target}"
-        elif exported and exported[0][1] is None:
-            yield f"export * as {exported[0][0]} from {target}"
-        elif exported:
-            yield f"export {{ {listed} }} from {target}"
+        imported = [_Listed(interface.imports[each].name, each.name) for each in bindings]
+        names = tuple(each.inner for each in (*imported, *exported))
+        taken = Taken(names, request in self.marks.needed, is_kept)
+        route = self.linker.route(request, taken)
+        if route is None:
+            return []
+        lines = [f"import {quote(route.preceded_by)}"] if route.preceded_by else []
+        lines += _clauses("import", imported, route)
+        lines += _clauses(
+            "export", [_Listed(inner, quote(outer)) for inner, outer in exported], route
+        )
+        if taken.is_star:
+            lines.append(f"export * from {quote(route.specifier)}")
         elif not names:
-            yield f"import {target}"
+            lines.append(f"import {quote(route.specifier)}")
+        return lines
+
+
+class _Listed(NamedTuple):
+    # None for a whole namespace.
+    inner: str | None
+    outer: str
+
+
+def _clauses(keyword: str, listed: list[_Listed], route: Route) -> list[str]:
+    lines, named = [], []
+    for inner, outer in listed:
+        name = route.namespace if inner is None else inner
+        if name is None:
+            lines.append(f"{keyword} * as {outer} from {quote(route.specifier)}")
+        else:
+            named.append(f"{quote(name)} as {outer}")
+    if named:
+        lines.append(f"{keyword} {{ {', '.join(named)} }} from {quote(route.specifier)}")
+    return lines
 
 
 def _offset(use: Use) -> int:

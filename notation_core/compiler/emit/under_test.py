@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
-from notation_core.compiler.emit.printer import Printed, Printer, quote
-from notation_core.compiler.link.boundary import import_errors
-from notation_core.compiler.link.link import Link
-from notation_core.compiler.link.marking import Marks, optional_parts
-from notation_core.compiler.link.origins import Key
-from notation_core.compiler.link.outline import Part, Role
-from notation_core.compiler.link.program import Program, reach
+from notation_core.compiler.emit.printer import Printed, Printer, Route, Taken, quote
+from notation_core.compiler.link.boundary import import_errors, is_infra, missing_attribute
+from notation_core.compiler.link.function_slice import FunctionSlices, calls_infra
+from notation_core.compiler.link.keys import Key, ModuleKey
+from notation_core.compiler.link.linked import Link
+from notation_core.compiler.link.marking import Marker, Marks
+from notation_core.compiler.link.origins import Origins
+from notation_core.compiler.link.parts import Part, Role
+from notation_core.compiler.link.plan_slice import PlanSlice
+from notation_core.compiler.link.program import Program
 from notation_core.compiler.link.source import BOUNDARIES, Source
+from notation_core.compiler.link.unit import make_unit, summarise_infra
 from notation_core.compiler.link.uses import Read, Replacement, Use
 from notation_core.compiler.parse.imports import Request
-from notation_core.diagnostics import AppError, has_errors
-from notation_core.resolution import LocalFile, Package, Resolution, Sdk
+from notation_core.diagnostics import AppError
+from notation_core.resolution import LocalFile, Package, Resolution, Sdk, TypesOnly
 
 # The rewritten modules import these, which are files of the SDK.
 TEST_READ = Sdk("@notation/runtime/test-read")
@@ -38,20 +42,22 @@ def loader_modules(
 
     `rename` may give the specifier to write, from the importer's path and the import's target.
     """
-    entries = list(entries)
-    link = Link(program, reach(entries, program.runtime_imports))
-    exported = (link.origins.everything(path, with_infra=False)[0] for path in entries)
-    roots: list[Key] = [key for keys in exported for key in keys]
-    shaken = link.shaken(roots)
-    marks = link.mark_runtime(roots, _left_out(link, shaken))
-    # A test may call a helper that declares a function at any time.
-    misuses = link.runtime_errors(shaken, allow_late_declarations=True)
-    problems = [*import_errors(link.origins, link.runtime_side), *misuses]
-    if has_errors(problems):
+    unit = make_unit(tuple(entries), program.sources, summarise_infra(program))
+    if problems := list(import_errors(program, Origins(program.sources), unit.sources)):
         raise AppError(*problems)
+    # A test may load any of them at any time, so each counts as loaded.
+    link = Link(replace(unit, loaded=frozenset(unit.sources)))
+    slices = FunctionSlices(PlanSlice(link))
+    shaken = slices.under_test()
+    # A test may call a helper that declares a function at any time.
+    problems = list(slices.problems(shaken, allow_late_declarations=True))
+    problems += [missing_attribute(program, *each) for each in slices.unmarked_infra(shaken.marks)]
+    if problems:
+        raise AppError(*problems)
+    marks = _with_the_rest(link, slices, shaken.marks)
     modules = {}
-    for path, outline in link.runtime_outlines.items():
-        if path in marks.needed:
+    for path, outline in link.outlines.items():
+        if ModuleKey(path) in marks.needed:
             linker = _Linker(program, outline.source, rename)
             printed = Printer(outline, marks, linker).run()
             if isinstance(runtime := outline.source.jsx.runtime, Package):
@@ -60,36 +66,46 @@ def loader_modules(
     return modules
 
 
-def _left_out(link: Link, shaken: Marks) -> set[Part]:
-    """Of what a bundle would drop, only settings, and whatever would need them or misuse infra.
+def _with_the_rest(link: Link, slices: FunctionSlices, shaken: Marks) -> Marks:
+    """Of what a bundle would drop, only settings go, and whatever would need them or misuse infra.
 
     The rest stays for what a test runner loads behind the import graph's back, such as mocks.
     """
     users: dict[Key, list[Part]] = {}
     pending: list[Part] = []
-    for outline in link.runtime_outlines.values():
-        live = filter(shaken.live.__contains__, outline.parts)
-        for dropped in (child for part in live for child in part.children):
-            if dropped in shaken.live:
-                continue
-            for piece in dropped.members or [dropped]:
-                inside = [piece]
-                for part in inside:
-                    inside += [child for child in part.children if child.role is not Role.SETTINGS]
-                uses = [use for part in inside for use in part.uses]
-                for key in (key for use in uses for key in use.needs):
-                    users.setdefault(key, []).append(piece)
-                if any(map(link.feeds_settings, inside)) or any(use.problem for use in uses):
-                    pending.append(piece)
+    for piece in _dropped(link, slices, shaken):
+        inside = list(piece.walk(but=slices.cut))
+        uses = [use for part in inside for use in part.uses]
+        for key in (key for use in uses for key in use.needs):
+            users.setdefault(key, []).append(piece)
+        is_for_plan = piece in slices.plan.marks.live and piece.role not in (
+            Role.BODY,
+            Role.HANDLER,
+        )
+        if is_for_plan or any(use.problem or calls_infra(use) for use in uses):
+            pending.append(piece)
     left_out: set[Part] = set()
     while pending:
-        if (part := pending.pop()) not in left_out:
+        piece = pending.pop()
+        if piece not in left_out:
+            left_out.add(piece)
+            bindings = (binding for part in piece.walk() for binding in part.bindings)
+            pending += [user for binding in bindings for user in users.pop(binding, ())]
+    for part in link.parts:
+        if part.members and left_out.issuperset(part.members):
             left_out.add(part)
-            pending += [user for key in part.keys for user in users.pop(key, ())]
-    optional: set[Part] = set()
-    for outline in link.runtime_outlines.values():
-        optional |= optional_parts(outline, lambda p: p in left_out or link.feeds_settings(p))
-    return optional
+    marker = Marker(link.trace, (), (slices.cut | left_out) - shaken.live, at_plan=False)
+    marker.need(shaken.needed)
+    marker.run()
+    return marker.marks
+
+
+def _dropped(link: Link, slices: FunctionSlices, shaken: Marks) -> Iterator[Part]:
+    for part in link.parts:
+        if part in shaken.live or part in slices.cut or part.parent not in shaken.live:
+            continue
+        is_declaration = part.members and part.members[0].node.kind == "variable_declarator"
+        yield from part.members if is_declaration else [part]
 
 
 @dataclass
@@ -98,18 +114,21 @@ class _Linker:
     source: Source
     rename: Callable[[str, Resolution], str] | None
     imports: dict[str, Resolution] = field(default_factory=dict)
+    stub: str = 'throw new Error("This code uses infra, so it runs only at plan.");'
 
     def _name(self, specifier: str, target: Resolution) -> str:
         specifier = self.rename(self.source.path, target) if self.rename else specifier
         self.imports[specifier] = target
         return specifier
 
-    def specifier(self, request: Request, has_names: bool) -> str | None:
+    def route(self, request: Request, taken: Taken) -> Route | None:
         target = self.source.edges[request]
-        is_local = isinstance(target, LocalFile) and target.path not in self.program.infra
-        if request.attribute in BOUNDARIES or not (has_names or request.is_bare or is_local):
+        if request.attribute in BOUNDARIES or is_infra(self.program, target):
             return None
-        return self._name(request.specifier, target)
+        is_package = not isinstance(target, (LocalFile, Sdk, TypesOnly))
+        if taken.has_names or isinstance(target, LocalFile) or (is_package and taken.is_kept):
+            return Route(self._name(request.specifier, target))
+        return None
 
     def replacement(self, value: Replacement, use: Use, printer: Printer) -> str:
         if not isinstance(value, Read):

@@ -9,13 +9,12 @@ from typing import NamedTuple
 from notation_core.compiler.link.origins import Origin, Origins
 from notation_core.compiler.link.program import Program, is_external
 from notation_core.compiler.link.source import BOUNDARIES, Source
-from notation_core.compiler.parse.access import literal, property_name, unwrap
+from notation_core.compiler.parse.access import initial_value, literal, property_name, unwrap
 from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.parse.module import IMPORTABLE
 from notation_core.compiler.parse.scopes import Binding
 from notation_core.compiler.parse.syntax import Node
-from notation_core.compiler.parse.updates import initial_value
-from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports
+from notation_core.compiler.provider import CUSTOM, is_sdk_infra, sdk_exports
 from notation_core.diagnostics import Diagnostic, Site
 from notation_core.resolution import LocalFile, Resolution, Sdk, TypesOnly, Unresolved
 
@@ -40,9 +39,7 @@ def attributed_imports(program: Program) -> list[Attributed]:
 
 
 def is_infra(program: Program, target: Resolution) -> bool:
-    if isinstance(target, Sdk):
-        return target.specifier in {*sdk_exports(), CUSTOM} - RUNTIME_CODE
-    return isinstance(target, LocalFile) and target.path in program.infra
+    return is_sdk_infra(target) or (isinstance(target, LocalFile) and target.path in program.infra)
 
 
 def migration_errors(program: Program) -> Iterator[Diagnostic]:
@@ -71,12 +68,12 @@ def _names_the_service(source: Source, exported: object) -> bool:
     )
 
 
-def import_errors(origins: Origins, paths: Iterable[str]) -> Iterator[Diagnostic]:
-    program = origins.program
+def import_errors(program: Program, origins: Origins, paths: Iterable[str]) -> Iterator[Diagnostic]:
     infra_side = set(program.infra_side)
     for source in (program.sources[path] for path in paths):
         module = source.module
         yield from module.problems
+        yield from module.directive_problems
         for call in module.interface.unfollowable:
             yield Diagnostic(
                 "this import's path is computed, so the build cannot tell which files it needs",
@@ -88,6 +85,12 @@ def import_errors(origins: Origins, paths: Iterable[str]) -> Iterator[Diagnostic
             yield Diagnostic(source.jsx.runtime.message, site, source.jsx.runtime.help)
         for request, target in source.edges.items():
             if is_external(request.specifier, program.layout.externals):
+                continue
+            if (
+                request.is_type_only
+                and not request.attribute
+                and not isinstance(target, Unresolved)
+            ):
                 continue
             problem = _target_problem(request, target) or _attribute_problem(
                 program, source.path, source.path in infra_side, request, target
@@ -185,7 +188,7 @@ def _missing_names(origins: Origins, source: Source, request: Request) -> Iterat
 
 
 def missing_export(origins: Origins, source: Source, node: Node, origin: Origin) -> Diagnostic:
-    is_local = origin.path in origins.program.sources
+    is_local = origin.path in origins.sources or origin.path in origins.infra
     names = origins.names(origin.path) if is_local else sorted(sdk_exports()[origin.path])
     close = get_close_matches(origin.name or "", names, 1)
     listed = ", ".join(names[:20]) + (" and more" if len(names) > 20 else "")

@@ -23,6 +23,8 @@ class Layout:
     tests: tuple[str, ...]
     # Packages, or patterns of them, that bundles leave for Lambda to supply.
     externals: tuple[str, ...] = ()
+    # The names in the app's `env`.
+    variables: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -32,12 +34,15 @@ class Layout:
         runtime: Iterable[str],
         tests: Iterable[str],
         externals: Iterable[str] = (),
+        variables: Iterable[str] = (),
     ) -> Layout:
         test_files = set(filter(is_code, tests))
         infra_files, runtime_files = (
             tuple(sorted(set(filter(is_code, paths)) - test_files)) for paths in (infra, runtime)
         )
-        return cls(folder, infra_files, runtime_files, tuple(sorted(test_files)), tuple(externals))
+        names = tuple(sorted({each.partition("=")[0] for each in variables}))
+        tests = tuple(sorted(test_files))
+        return cls(folder, infra_files, runtime_files, tests, tuple(externals), names)
 
 
 def is_code(path: str) -> bool:

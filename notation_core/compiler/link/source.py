@@ -22,10 +22,14 @@ _EMIT_OPTIONS = ("experimentalDecorators", "target", "useDefineForClassFields")
 @dataclass(frozen=True)
 class Jsx:
     pragmas: tuple[str, ...] = ()
-    # The names that classic JSX calls, such as React.
-    factories: tuple[str, ...] = ()
+    # What classic JSX calls, and its fragment, such as React.createElement and React.Fragment.
+    dotted_names: tuple[str, ...] = ()
     # What automatic JSX imports.
     runtime: Resolution | None = None
+
+    @property
+    def factories(self) -> list[str]:
+        return [name.partition(".")[0] for name in self.dotted_names]
 
 
 @dataclass(frozen=True)
@@ -88,8 +92,10 @@ def resolve_source(module: Module, files: Files, app_dir: str) -> Source:
     def counts(request: Request) -> bool:
         if not request.is_static or request.is_bare or request.attribute in BOUNDARIES:
             return True
-        return request in in_use or any(
-            not erases or each.references or each in in_use or each.name in jsx.factories
+        if not erases or request in in_use:
+            return True
+        return any(
+            each.references or each in in_use or each.name in jsx.factories
             for each in request.bindings
         )
 
@@ -125,7 +131,7 @@ def _jsx(module: Module, resolver: Resolver, options: Mapping[str, object]) -> J
         factory = choice("@jsx", "jsxFactory", "React.createElement")
         fragment = choice("@jsxFrag", "jsxFragmentFactory", "React.Fragment")
         pragmas = ("@jsxRuntime classic", f"@jsx {factory}", f"@jsxFrag {fragment}")
-        return Jsx(pragmas, (factory.partition(".")[0], fragment.partition(".")[0]))
+        return Jsx(pragmas, (factory, fragment))
     package = choice("@jsxImportSource", "jsxImportSource", "react")
     runtime = resolver.resolve(module.path, f"{package}/jsx-runtime")
     return Jsx(("@jsxRuntime automatic", f"@jsxImportSource {package}"), (), runtime)

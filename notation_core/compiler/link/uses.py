@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple, Union
 
 from notation_core.compiler.link.boundary import missing_export
-from notation_core.compiler.link.declarations import Facts
-from notation_core.compiler.link.origins import Key, Origin, Origins
+from notation_core.compiler.link.facts import Facts
+from notation_core.compiler.link.keys import Key
+from notation_core.compiler.link.origins import Origin, Origins
 from notation_core.compiler.link.source import Source
-from notation_core.compiler.parse.access import Chain, destructured, wrapped
+from notation_core.compiler.parse.access import Chain, arguments_of, destructured, literal, wrapped
 from notation_core.compiler.parse.scopes import Binding
-from notation_core.compiler.parse.syntax import Node, Syntax
-from notation_core.compiler.parse.updates import initial_value
-from notation_core.compiler.provider import FUNCTION_MEMBERS, LAMBDA
+from notation_core.compiler.parse.syntax import Node
+from notation_core.compiler.provider import LAMBDA
 from notation_core.diagnostics import Diagnostic
 from notation_core.resolution import LocalFile
-
-# Methods that every object has, and that see all of its members.
-_OBJECT_METHODS = ("constructor", "hasOwnProperty", "propertyIsEnumerable", "valueOf")
 
 
 class Read(NamedTuple):
@@ -50,16 +48,8 @@ class Use(NamedTuple):
     rewrite: Rewrite | None = None
     # What is wrong if this use is left in a function.
     problem: Diagnostic | None = None
-
-
-def member_keys(syntax: Syntax, chains: Iterator[Chain], binding: Binding, name: str) -> list[Key]:
-    """The keys that show a member of `binding` to be in use. `chains` are its references."""
-    keys: list[Key] = [(binding, name), (binding, None)]
-    for chain in chains:
-        entries = (None if chain.names else destructured(syntax, chain)) or []
-        if entries and entries[-1][1] is None and all(key != name for _, key in entries):
-            keys.append((binding, entries[-1][0]))
-    return keys
+    # Whether that is a name which its module lacks. Such a use is wrong in infra too.
+    is_missing: bool = False
 
 
 def find_uses(origins: Origins, source: Source, facts: Facts) -> list[Use]:
@@ -72,8 +62,8 @@ def find_uses(origins: Origins, source: Source, facts: Facts) -> list[Use]:
             uses += finder.of_name(name, name.binding)
     for request, target in source.edges.items():
         if not request.is_static:
-            local = target.path if isinstance(target, LocalFile) else None
-            keys, crosses = origins.everything(local) if local else ([], False)
+            local = target.path if isinstance(target, LocalFile) else ""
+            keys, crosses = origins.everything(local) if local in origins.sources else ([], False)
             problem = finder.whole_namespace(request.node) if crosses else None
             uses.append(Use(request.node.start, (request, *keys), None, problem))
     factories = [module.names.module.get(name) for name in source.jsx.factories]
@@ -82,6 +72,9 @@ def find_uses(origins: Origins, source: Source, facts: Facts) -> list[Use]:
         for factory in filter(None, factories):
             origin = origins.of_binding(source.path, factory)
             uses.append(finder.of_path(tag, origin, Chain((), (tag,), None)))
+    for name in module.names.globals:
+        if untraceable := finder.untraceable(name):
+            uses.append(Use(name.start, (), None, untraceable))
     return sorted(uses, key=lambda use: use.offset)
 
 
@@ -104,10 +97,7 @@ class _Finder:
         whole = chain.nodes[-1]
         yield Use(name.start, origin.trail, Rewrite(whole, None) if origin.crosses else None)
         for entry, key in entries:
-            if key is None:
-                is_own = origin.binding is binding
-                yield Use(entry.start, ((origin.binding, entry if is_own else None),))
-                continue
+            assert key is not None
             if origin.is_namespace:
                 inner = self.origins.member(origin, key), Chain((), (whole,), None)
             else:
@@ -118,8 +108,8 @@ class _Finder:
     def _can_split(
         self, origin: Origin, chain: Chain, entries: list[tuple[Node, str | None]]
     ) -> bool:
-        if origin.binding:
-            return not chain.names
+        if not origin.crosses and not origin.is_namespace:
+            return False
         if origin.kind == "local" and self.origins.everything(origin.path)[1]:
             return False
         return all(key is not None for _, key in entries)
@@ -127,7 +117,8 @@ class _Finder:
     def of_path(self, at: Node, origin: Origin, chain: Chain) -> Use:
         use = Use(at.start, origin.trail)
         if origin.kind == "missing":
-            return use._replace(problem=missing_export(self.origins, self.source, at, origin))
+            missing = missing_export(self.origins, self.source, at, origin)
+            return use._replace(problem=missing, is_missing=True)
         if origin.is_namespace:
             is_local = origin.kind == "local"
             keys, crosses = self.origins.everything(origin.path) if is_local else ([], False)
@@ -137,14 +128,7 @@ class _Finder:
             return self._read(use, at, origin, chain)
         if origin.crosses and origin.kind == "sdk":
             return self._provider(use, at, origin, chain)
-        if origin.binding is None:
-            return use
-        member = chain.names[0] if chain.names and chain.names[0] not in _OBJECT_METHODS else None
-        if member in FUNCTION_MEMBERS and initial_value(origin.binding) in self.facts.lambdas:
-            message = f"runtime code cannot use {member} on the result of lambda()"
-            advice = "export the value from an infra module, and import it from there"
-            use = use._replace(problem=self._error(at, message, advice))
-        return use._replace(needs=(*origin.trail, (origin.binding, member)))
+        return use
 
     def _read(self, use: Use, at: Node, origin: Origin, chain: Chain) -> Use:
         if chain.call in self.facts.lambdas:
@@ -152,7 +136,8 @@ class _Finder:
         if _is_written(wrapped(chain.nodes[-1])):
             advice = "copy the value to a variable, and change that"
             return use._replace(problem=self._error(at, "runtime code cannot change infra", advice))
-        key = f"{self.origins.program.key_of(origin.path)}#{origin.name}"
+        module = self.origins.infra.get(origin.path)
+        key = f"{module.key if module else origin.path}#{origin.name}"
         read = Read(key, chain.names, chain.call is not None)
         return use._replace(rewrite=Rewrite(chain.nodes[len(read.fetched)], read))
 
@@ -167,6 +152,20 @@ class _Finder:
             advice = "declare a function at the top level, or in a helper that is called there"
             return use._replace(problem=self._error(at, message, advice))
         return use
+
+    def untraceable(self, name: Node) -> Diagnostic | None:
+        """For a direct `eval` whose code may name the module's own variables."""
+        module = self.source.module
+        if name.end - name.start != 4 or module.syntax.of(name) != "eval":
+            return None
+        chain = module.chain(name)
+        if chain.call is None or chain.names or not arguments_of(chain.call):
+            return None
+        code = literal(module.syntax, arguments_of(chain.call)[0])
+        if code is not None and module.names.module.keys().isdisjoint(re.findall(r"[\w$]+", code)):
+            return None
+        message = "the build cannot tell which of this module's names eval() uses"
+        return self._error(name, message, "use new Function(...), and pass it what it needs")
 
     def whole_namespace(self, at: Node) -> Diagnostic:
         message = "a namespace of infra cannot be used as a value"

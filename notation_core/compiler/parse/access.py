@@ -6,6 +6,7 @@ import json
 from contextlib import suppress
 from typing import NamedTuple
 
+from notation_core.compiler.parse.scopes import Binding
 from notation_core.compiler.parse.syntax import CALLS, WRAPPERS, Node, Syntax
 
 MEMBERS = frozenset({"member_expression", "subscript_expression"})
@@ -50,7 +51,7 @@ def literal(syntax: Syntax, node: Node) -> str | None:
 
 
 def member_name(syntax: Syntax, member: Node) -> str | None:
-    if member.kind == "member_expression":
+    if member.kind != "subscript_expression":
         return syntax.of(member["property"])
     return _key(syntax, unwrap(member["index"]))
 
@@ -70,6 +71,14 @@ def property_name(syntax: Syntax, entry: Node) -> str | None:
 def _key(syntax: Syntax, node: Node) -> str | None:
     if node.kind == "number":
         return syntax.of(node) if syntax.of(node).isdigit() else None
+    holder = node.get("object") if node.kind == "member_expression" else None
+    if (
+        holder
+        and holder.kind == "identifier"
+        and not holder.binding
+        and syntax.of(holder) == "Symbol"
+    ):
+        return f"@@{syntax.of(node['property'])}"
     return literal(syntax, node)
 
 
@@ -78,7 +87,7 @@ def chain_from(syntax: Syntax, name: Node) -> Chain:
     outer = wrapped(name)
     while outer.field == "object" and outer.parent.kind in MEMBERS:
         member = member_name(syntax, outer.parent)
-        if member is None:
+        if member is None or member.startswith("@@"):
             break
         names.append(member)
         nodes.append(outer.parent)
@@ -128,3 +137,14 @@ def parameters_of(function: Node) -> list[Node]:
     if listed is None:
         return [function["parameter"]]
     return [each for each in listed.children if (each.get("pattern") or each).kind != "this"]
+
+
+def is_parameter_property(parameter: Node) -> bool:
+    modifiers = ("accessibility_modifier", "override_modifier")
+    return "readonly" in parameter.words or any(c.kind in modifiers for c in parameter.children)
+
+
+def initial_value(binding: Binding) -> Node | None:
+    holder = binding.declarations[0].parent
+    value = holder.get("value") if holder.kind == "variable_declarator" else None
+    return value and unwrap(value)

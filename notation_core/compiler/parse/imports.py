@@ -5,11 +5,23 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from notation_core.compiler.parse.access import arguments_of, callee_of, literal, property_name
+from notation_core.compiler.parse.access import (
+    MEMBERS,
+    arguments_of,
+    callee_of,
+    initial_value,
+    literal,
+    member_name,
+    property_name,
+    root_of,
+    unwrap,
+)
 from notation_core.compiler.parse.scopes import Binding, Names
 from notation_core.compiler.parse.syntax import Node, Syntax
 
 Form = Literal["import", "export", "dynamic", "require"]
+
+_OWN_FILE = ("__filename", "import.meta.filename", "import.meta.url")
 
 
 @dataclass(eq=False)
@@ -26,6 +38,8 @@ class Request:
     attribute: str = ""
     # Whether it is there only for the other module's effects.
     is_bare: bool = False
+    # Whether it lists names, and none but types. The tsconfig says whether it then runs the module.
+    is_type_only: bool = False
     bindings: list[Binding] = field(default_factory=list)
 
     @property
@@ -114,6 +128,7 @@ class _Reader:
                 is_namespace = node.parent.kind == "namespace_import"
                 request.bindings.append(node.binding)
                 self.found.imports[node.binding] = Imported(request, None if is_namespace else name)
+        request.is_type_only = not request.is_bare and not request.bindings
 
     def _export(self, statement: Node) -> None:
         source, declaration = statement.get("source"), statement.get("declaration")
@@ -125,6 +140,8 @@ class _Reader:
             self.found.statements[statement] = request
             for entry in first.children:
                 self._listed_export(entry, request)
+            if request:
+                request.is_type_only = all("type" in entry.words for entry in first.children)
         elif request and first.kind == "namespace_export":
             name = self._name(first.children[0]) if first.children else "default"
             self.found.exports[name] = Export(first, Imported(request, None))
@@ -163,11 +180,11 @@ class _Reader:
 
     def _call(self, call: Node) -> None:
         callee, given = callee_of(call), arguments_of(call)
-        is_require = (
-            callee.kind == "identifier"
-            and callee.binding is None
-            and self.syntax.of(callee) == "require"
-        )
+        if callee.binding:
+            is_require = self._is_made_require(callee.binding)
+        else:
+            is_named = callee.kind == "identifier" and self.syntax.of(callee) == "require"
+            is_require = is_named or self._makes_require(callee)
         if not given or not (is_require or callee.kind == "import"):
             return
         specifier = literal(self.syntax, given[0])
@@ -175,3 +192,20 @@ class _Reader:
             self._request("require" if is_require else "dynamic", given[0], call, given[-1])
         elif self.syntax.of(given[0])[1:].startswith(("./", "../")):
             self.found.unfollowable.append(call)
+
+    def _is_made_require(self, binding: Binding) -> bool:
+        value = initial_value(binding) if binding.kind == "local" else None
+        return value is not None and self._makes_require(value)
+
+    def _makes_require(self, call: Node) -> bool:
+        """Whether it is `createRequire(import.meta.url)`, which finds what an import here would."""
+        if call.kind != "call_expression" or len(arguments_of(call)) != 1:
+            return False
+        callee = callee_of(call)
+        binding = root_of(callee).binding
+        imported = self.found.imports.get(binding) if binding else None
+        if imported is None or imported.request.specifier not in ("module", "node:module"):
+            return False
+        name = member_name(self.syntax, callee) if callee.kind in MEMBERS else imported.name
+        place = self.syntax.of(unwrap(arguments_of(call)[0]))
+        return name == "createRequire" and place in _OWN_FILE

@@ -5,15 +5,18 @@ Erasing types with esbuild cures every other misparse, but these forms survive t
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import tree_sitter
 
-from notation_core.compiler.parse.syntax import parse_raw
+from notation_core.compiler.parse.syntax import Node, Syntax, parse_raw
 
 _OPERATORS_AFTER_A_NAME = (b"as", b"in", b"instanceof", b"of", b"satisfies")
 _AFTER_A_MEMBER_NAME = (b"(", b"=", b";", b"}", b":", b"?", b"<", b"!")
+_END_OF_TYPE_ARGUMENTS = re.compile(rb"(?<!=)>\s*[(`]")
+_OPERATIONS = ("binary_expression", "unary_expression", "update_expression", "yield_expression")
 
 
 @dataclass
@@ -37,6 +40,23 @@ def parse_masked(text: bytes, jsx: bool) -> Masked:
             break
         masked.tree = parse_raw(bytes(shown), jsx)
     return masked
+
+
+def misreads_type_arguments(syntax: Syntax) -> bool:
+    """Whether the grammar may have taken a call such as `f<T>(x)` for something else."""
+    if not _END_OF_TYPE_ARGUMENTS.search(syntax.text):
+        return False
+    return any(_may_be_misread(syntax, node) for node in syntax.root.walk())
+
+
+def _may_be_misread(syntax: Syntax, node: Node) -> bool:
+    if node.kind == "binary_expression" and node.words[0] in (">", ">>", ">>>"):
+        return syntax.text.startswith((b"(", b"`"), node["right"].start)
+    if node.field != "function":
+        return False
+    # `await f<T>()` is read as a call of `await f`, which is understood unless more follows it.
+    is_continued = node.parent.field in ("function", "object")
+    return node.kind in _OPERATIONS or (node.kind == "await_expression" and is_continued)
 
 
 def _has_token(root: tree_sitter.Node, text: bytes, word: bytes) -> bool:

@@ -7,13 +7,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from notation_core.compiler.parse.access import Chain, chain_from
+from notation_core.compiler.parse.directives import Directive, directive_comments
 from notation_core.compiler.parse.formatting import Edit, layout_edits
 from notation_core.compiler.parse.imports import Interface, read_interface
-from notation_core.compiler.parse.masks import Masked, parse_masked
+from notation_core.compiler.parse.masks import Masked, misreads_type_arguments, parse_masked
 from notation_core.compiler.parse.positions import Lines, SourceMap
-from notation_core.compiler.parse.scopes import Binding, Names, bind_names
-from notation_core.compiler.parse.syntax import MAX_NESTING, Node, Syntax, TooDeep, copy_tree
-from notation_core.compiler.parse.updates import Write, find_writes
+from notation_core.compiler.parse.scopes import Names, bind_names
+from notation_core.compiler.parse.syntax import (
+    FUNCTIONS,
+    MAX_NESTING,
+    Node,
+    Syntax,
+    TooDeep,
+    copy_tree,
+)
+from notation_core.compiler.parse.updates import written_by
 from notation_core.diagnostics import Diagnostic, Site
 
 MAX_BYTES = 4 << 20
@@ -40,12 +48,24 @@ class Module:
     source_map: SourceMap | None = None
     # Why the file could not be analysed. It then counts as empty.
     problems: tuple[Diagnostic, ...] = ()
+    # What the comments above top-level statements say, and what is wrong with such comments.
+    directives: dict[Node, Directive] = field(default_factory=dict)
+    directive_problems: list[Diagnostic] = field(default_factory=list)
+    _writes_outside: dict[Node, bool] = field(default_factory=dict)
     _chains: dict[Node, Chain] = field(default_factory=dict)
 
     @property
     def is_opaque(self) -> bool:
         """Whether its exports are unknown, so that it can only be taken whole."""
         return bool(self.problems) or self.extension == ".json" or self.interface.is_commonjs
+
+    @property
+    def runs_code(self) -> bool:
+        """False if it only imports, exports and declares functions."""
+        statements = (
+            each for each in self.syntax.root.children if each not in self.interface.statements
+        )
+        return any((each.get("declaration") or each).kind not in FUNCTIONS for each in statements)
 
     @cached_property
     def lines(self) -> Lines:
@@ -55,17 +75,15 @@ class Module:
     def layout(self) -> list[Edit]:
         return layout_edits(self.syntax)
 
-    @cached_property
-    def writes(self) -> list[Write]:
-        return find_writes(self.syntax)
-
-    @cached_property
-    def writes_to(self) -> dict[Binding, list[Write]]:
-        grouped: dict[Binding, list[Write]] = {}
-        for write in self.writes:
-            if write.target.binding:
-                grouped.setdefault(write.target.binding, []).append(write)
-        return grouped
+    def writes_outside(self, function: Node) -> bool:
+        """Whether the function's own text writes to something that it does not declare."""
+        if function not in self._writes_outside:
+            targets = (each for node in function.walk() for each in written_by(self.syntax, node))
+            self._writes_outside[function] = any(
+                not target.binding or not function.holds(target.binding.declarations[0])
+                for target in targets
+            )
+        return self._writes_outside[function]
 
     @cached_property
     def pragmas(self) -> dict[str, str]:
@@ -109,10 +127,13 @@ def analyse(path: str, content: bytes) -> Module:
     names = (*module.names.declarations, *module.names.references, *module.names.globals)
     if b"\\u" in text and any(b"\\" in text[name.start : name.end] for name in names):
         raise NeedsEsbuild(text)  # An escape gives one name two spellings.
+    if extension in TYPESCRIPT and misreads_type_arguments(module.syntax):
+        raise NeedsEsbuild(text)
+    _read_directives(module, text)
     return module
 
 
-def analyse_erased(path: str, javascript: bytes, source_map: bytes) -> Module:
+def analyse_erased(path: str, text: bytes, javascript: bytes, source_map: bytes) -> Module:
     original = posixpath.splitext(path)[1]
     extension = original.replace("ts", "js")
     masked = parse_masked(javascript, jsx=True)
@@ -124,7 +145,38 @@ def analyse_erased(path: str, javascript: bytes, source_map: bytes) -> Module:
         message = "esbuild accepts this syntax, but Notation cannot analyse it"
         site = Site(path, line + 1, column + 1)
         return unreadable(path, Diagnostic(message, site, "write it another way"))
-    return _analyse_tree(path, extension, javascript, masked, SourceMap(source_map))
+    module = _analyse_tree(path, extension, javascript, masked, SourceMap(source_map))
+    _read_directives(module, text)
+    return module
+
+
+def _read_directives(module: Module, text: bytes) -> None:
+    """Goes by lines of the user's own text, since erasing types erases comments too."""
+    comments = list(directive_comments(text))
+    if not comments or module.problems:
+        return
+    lines = Lines(text)
+    statements = {
+        module.site(each.start).line: each for each in reversed(module.syntax.root.children)
+    }
+    starts = {start for start, _ in module.syntax.comments}
+    known = {each.value: each for each in Directive}
+    for comment in comments:
+        if module.source_map is None and comment.offset not in starts:
+            continue  # It is in a string.
+        line, column = lines.position(comment.offset)
+        site = Site(module.path, line + 1, column + 1)
+        statement = statements.get(lines.position(comment.subject)[0] + 1)
+        if comment.word not in known:
+            advice = f"the comments are {', '.join(each.comment for each in Directive)}"
+            message = f"`{comment.word}` says nothing about where a statement runs"
+            module.directive_problems.append(Diagnostic(message, site, advice))
+        elif statement is None:
+            message = "this comment is not above a top-level statement"
+            advice = "move it above the top-level statement that leads here"
+            module.directive_problems.append(Diagnostic(message, site, advice))
+        else:
+            module.directives[statement] = known[comment.word]
 
 
 def unreadable(path: str, *problems: Diagnostic) -> Module:

@@ -51,7 +51,11 @@ class Names:
     references: list[Node] = field(default_factory=list)
     globals: list[Node] = field(default_factory=list)
     jsx: list[Node] = field(default_factory=list)
+    # Each `this` and `super`, and each function or field with code that runs later.
+    receivers: list[Node] = field(default_factory=list)
+    functions: list[Node] = field(default_factory=list)
     calls: dict[Node | None, list[Node]] = field(default_factory=dict)
+    has_namespaces: bool = False
 
 
 class _Scope:
@@ -95,6 +99,23 @@ def pattern_names(pattern: Node) -> Iterator[Node]:
             yield node
 
 
+def bindings_in(pattern: Node) -> list[Binding]:
+    return [name.binding for name in pattern_names(pattern) if name.binding]
+
+
+def declared_by(statement: Node) -> list[Binding]:
+    """What the statement itself declares, with nothing of the blocks in it."""
+    if statement.binding:
+        return [statement.binding]
+    node = statement.get("declaration") or statement
+    if node.kind in VARIABLES:
+        return [binding for each in node.children for binding in bindings_in(each["name"])]
+    name = node.children[0] if node.kind == "import_alias" else node.get("name")
+    while name and name.kind == "nested_identifier":
+        name = name["object"]
+    return bindings_in(name) if name else []
+
+
 def bind_names(syntax: Syntax) -> Names:
     """Sets `binding` on each name in the tree."""
     return _Binder(syntax).run()
@@ -114,6 +135,8 @@ class _Binder:
             if node.kind in _NAMES:
                 if node.binding is None and not self._is_html_tag(node):
                     unresolved.append((node, scope))
+            elif node.kind in ("super", "this"):
+                self.names.receivers.append(node)
             elif node.children or node.kind in _JSX_TAGS:
                 inner = self._enter(node, scope)
                 if inner is None:
@@ -193,6 +216,7 @@ class _Binder:
         return scope
 
     def _enter_function(self, node: Node, scope: _Scope) -> _Scope:
+        self.names.functions.append(node)
         if node.kind in ("function_expression", "generator_function"):
             scope = _Scope(scope, scope.owner, False)
         if node.kind not in ("method_definition", "public_field_definition"):
@@ -214,6 +238,7 @@ class _Binder:
         return inner
 
     def _enter_namespace(self, node: Node, scope: _Scope) -> _Scope:
+        self.names.has_namespaces = True
         name = node["name"]
         while name.children:
             name = name.children[0]

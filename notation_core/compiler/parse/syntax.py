@@ -59,11 +59,17 @@ _TYPES = _TYPE_DECLARATIONS | {
 _LEAVES = frozenset({"string", "regex", "meta_property", "jsx_closing_element"})
 _KEEPS_WORDS = frozenset(
     {
+        "arrow_function",
         "assignment_expression",
+        "augmented_assignment_expression",
         "binary_expression",
         "export_specifier",
         "export_statement",
         "for_in_statement",
+        "function_declaration",
+        "function_expression",
+        "generator_function",
+        "generator_function_declaration",
         "import_specifier",
         "import_statement",
         "method_definition",
@@ -71,6 +77,7 @@ _KEEPS_WORDS = frozenset(
         "public_field_definition",
         "required_parameter",
         "unary_expression",
+        "yield_expression",
     }
 )
 _TYPESCRIPT = tree_sitter.Language(tree_sitter_typescript.language_typescript())
@@ -127,6 +134,10 @@ class Syntax:
 
     def of(self, node: Node) -> str:
         return self.text[node.start : node.end].decode()
+
+    def is_using(self, declaration: Node) -> bool:
+        """The grammar was shown `const` in place of `using` and `await using`."""
+        return self.text.startswith((b"using", b"await"), declaration.start)
 
 
 class TooDeep(Exception):

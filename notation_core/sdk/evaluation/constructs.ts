@@ -1,4 +1,5 @@
 // The record of what an app declares. Python checks the settings and expands each construct.
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Factory } from "@notation/aws/core";
 import type { Owner } from "./outputs.ts";
 import { Mistake, report } from "./problems.ts";
@@ -15,21 +16,53 @@ interface Construct<Setting> {
   phase: Phase;
 }
 
-export const progress: { phase: Phase } = { phase: "infra" };
+/** The records of one declaration, from each run that loaded its module. The first one counts. */
+type Repeats = Construct<Later>[];
 
-const constructs: Construct<Later>[] = [];
+export const progress: { phase: Phase; run: number } = { phase: "infra", run: 0 };
+
+const declarations = new Map<unknown, Repeats>();
+const repeatsOf = new WeakMap<Owner, { own: Construct<Later>; all: Repeats }>();
+const statement = new AsyncLocalStorage<string>();
+const counts = new Map<string, number>();
+
+/** A stripped copy calls this before each statement that declares, with a name for it. */
+export const declaring = (name: string): void => statement.enterWith(name);
+
+function repeatsFor(type: string): Repeats {
+  const name = progress.phase === "runtime" ? statement.getStore() : undefined;
+  let key: unknown = {};
+  if (name !== undefined) {
+    const inThisRun = `${progress.run} ${type} ${name}`;
+    counts.set(inThisRun, (counts.get(inThisRun) ?? 0) + 1);
+    key = `${counts.get(inThisRun)} ${type} ${name}`;
+  }
+  if (!declarations.has(key)) declarations.set(key, []);
+  return declarations.get(key)!;
+}
+
+/** What stands for the declaration, whichever run made `owner`. */
+export const declarationOf = (owner: Owner): object => repeatsOf.get(owner)?.all ?? owner;
+
+/** Makes the run that made `owner` the one whose settings count. */
+export function prefer(owner: Owner): void {
+  const found = repeatsOf.get(owner);
+  found?.all.unshift(found.own);
+}
 
 /** Adds the type-only mark that keeps a function callable in the runtime view. */
 export const factory = <F>(make: F): F & Factory => make as F & Factory;
 
 /** Records a construct at the user's call. One with no ID, such as a route, joins two others. */
-export function record(type: string, id: string | null, given: Record<string, unknown>): void {
+export function record(type: string, id: string | null, given: Record<string, unknown>): Repeats {
   const site = callSite();
   const entries = Object.entries(given).filter(([, value]) => value !== undefined);
   const settings = Object.fromEntries(
     entries.map(([name, value]) => [name, capture(value, name, site)]),
   );
-  constructs.push({ type, id, settings, site, phase: progress.phase });
+  const repeats = repeatsFor(type);
+  repeats.push({ type, id, settings, site, phase: progress.phase });
+  return repeats;
 }
 
 /** Records a construct that the setting `idKey` names. `call` is the factory's name. */
@@ -44,8 +77,10 @@ export function declare(call: string, type: string, given: unknown, idKey = "id"
     report(message, callSite(), `name it as in ${example}`);
     return { label: `${call}()`, id: () => undefined };
   }
-  record(type, id, settings);
-  return { label: id, id: () => id };
+  const all = record(type, id, settings);
+  const owner = { label: id, id: () => all[0]!.id! };
+  repeatsOf.set(owner, { own: all.at(-1)!, all });
+  return owner;
 }
 
 /** Makes `members` stand for the construct when it is used as a setting or exported. */
@@ -67,7 +102,8 @@ export function asConstruct<T extends object>(owner: Owner, members: T): T {
  * message: the one setting, or the whole construct if its purpose is to wire a handler.
  */
 export function finishedConstructs(): Construct<Json>[] {
-  return constructs.flatMap((construct) => {
+  return [...declarations.values()].flatMap((repeats) => {
+    const construct = repeats[0]!;
     const all = Object.entries(construct.settings).map(([name, later]) => [name, later()] as const);
     const sound = all.filter((entry): entry is [string, Json] => entry[1] !== undefined);
     const wires = construct.id === null || construct.type === "aws/schedule";

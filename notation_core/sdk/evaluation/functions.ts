@@ -1,6 +1,7 @@
 // The members that every function has, whether infra holds the function or a stand-in for it.
 import type { LambdaFunction } from "@notation/aws/lambda";
 import { grantOn, type Owner, outputsOf } from "./outputs.ts";
+import { Mistake } from "./problems.ts";
 
 /** From each result of `lambda()` to its construct. */
 export const declaredFunctions = new WeakMap<object, Owner>();
@@ -10,4 +11,17 @@ export function functionMembers(owner: Owner): LambdaFunction {
     ...outputsOf(owner, ["id", "name", "arn", "logGroupName"]),
     grantInvoke: () => grantOn(owner, ["InvokeFunction"]),
   };
+}
+
+/** For a helper of infra whose result's `handle` is used. A bundle has `lambda()` in its place. */
+export function checkDeclared(result: unknown): unknown {
+  const mistake = new Mistake(
+    "this helper of infra does not return the result of lambda(), so a function cannot use its handle",
+    "return that result as it is, or move the helper to a runtime module",
+  );
+  const check = (value: unknown) => {
+    if (!declaredFunctions.has(value as object)) throw mistake;
+    return value;
+  };
+  return result instanceof Promise ? result.then(check) : check(result);
 }

@@ -1,5 +1,6 @@
 // Handlers: made by `handle`, named after their exports, and checked where infra wires them.
 import type { HandlerKind } from "@notation/aws/lambda";
+import { declarationOf, prefer } from "./constructs.ts";
 import type { Owner } from "./outputs.ts";
 import { Mistake, report } from "./problems.ts";
 import { callSite, type Site } from "./sites.ts";
@@ -103,18 +104,22 @@ export function nameHandlers(module: string, exports: Iterable<[string, unknown]
 }
 
 /** The named handlers. `allLoaded` is false when a module that might export the others threw. */
-export function finishedHandlers(allLoaded: boolean): object[] {
-  const named = new Map<Owner, Map<string, HandlerRecord>>();
-  const finished = [];
-  for (const handler of created.values()) {
+export function finishedHandlers(
+  modules: ReadonlyMap<string, Record<string, unknown>>,
+  allLoaded: boolean,
+): object[] {
+  const byFunction = new Map<object, Map<string, HandlerRecord>>();
+  for (const [value, handler] of created) {
     const { owner, name, kind, module, site } = handler;
     if (name === undefined) {
       const help = `export it by name, as in: export const run = handle.${kind}(...)`;
       if (allLoaded) report(`this handler of ${owner.label} is not exported`, site, help);
       continue;
     }
-    const siblings = named.get(owner) ?? new Map<string, HandlerRecord>();
-    named.set(owner, siblings);
+    // Another run loaded this module too, and it is that one's handler that counts.
+    if (modules.get(module!)?.[name] !== value) continue;
+    const siblings = byFunction.get(declarationOf(owner)) ?? new Map<string, HandlerRecord>();
+    byFunction.set(declarationOf(owner), siblings);
     const first = siblings.get(name);
     if (first) {
       const help = "a handler is named after its export: rename one of the two";
@@ -122,8 +127,14 @@ export function finishedHandlers(allLoaded: boolean): object[] {
       report(`the function ${owner.label} has two handlers named ${name}`, site, help, [note]);
     } else if (owner.id() !== undefined) {
       siblings.set(name, handler);
-      finished.push({ function: owner.id(), name, kind, module, site });
     }
   }
-  return finished;
+  return [...byFunction.values()].flatMap((siblings) => {
+    // A function loads the module of its first handler first, so that one's settings are its own.
+    const [first] = [...siblings.keys()].sort();
+    if (first !== undefined) prefer(siblings.get(first)!.owner);
+    return [...siblings.values()].map(({ owner, name, kind, module, site }) => {
+      return { function: owner.id(), name, kind, module, site };
+    });
+  });
 }

@@ -3,19 +3,36 @@ import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { finishedConstructs, progress } from "./constructs.ts";
+import { declaring, finishedConstructs, progress } from "./constructs.ts";
+import { checkDeclared } from "./functions.ts";
 import { finishedHandlers, nameHandlers } from "./handlers.ts";
-import { limitEnvironment, watchOutside } from "./isolation.ts";
+import { unwatched, watchOutside } from "./isolation.ts";
 import { Mistake, problems, reportThrown } from "./problems.ts";
+import { ownInstances, saveProcess } from "./runs.ts";
 import { shapeOf } from "./shapes.ts";
 import { type Site, trackSites } from "./sites.ts";
 import { linkStandIns, type Namespace } from "./stand-in.ts";
+import { beginTrial, endTrial, explainFailedTrial, guardTrials, unforeseen } from "./trials.ts";
+import { limitEnvironment, variablesUsed } from "./variables.ts";
+
+interface Module {
+  path: string;
+  /** The compiled file, before its extension. */
+  stem: string;
+}
+
+/** One runtime module, with its own copies of what it imports. */
+interface Run {
+  /** In dependency order, each with the names that it declares itself. The root is last. */
+  modules: (Module & { exports: string[] })[];
+  isIsolated: boolean;
+}
 
 interface Manifest {
   root: string;
-  infra: { path: string; key: string }[];
-  /** In dependency order, each with the names that it declares itself. */
-  runtime: { path: string; exports: string[] }[];
+  infra: (Module & { key: string })[];
+  runs: Run[];
+  shared: string[];
   sources: string[];
   env: string[];
 }
@@ -26,6 +43,8 @@ const EXIT_NOT_CACHEABLE = 75;
 const manifest: Manifest = JSON.parse(readFileSync(process.argv[2]!, "utf8"));
 const destination = path.resolve(process.argv[3]!);
 const root = path.resolve(manifest.root);
+const sdk = path.resolve(fileURLToPath(import.meta.url), "../..");
+const urlOf = (stem: string) => pathToFileURL(path.join(root, `${stem}.mjs`)).href;
 const exit = process.exit.bind(process);
 const neverSettles = new Mistake(
   "this module, or one that it imports, awaits a promise that never settles",
@@ -35,11 +54,13 @@ const neverSettles = new Mistake(
 let complete = true;
 let cacheable = true;
 let loading: Site | null = null;
-let abandonLoad = (): void => {};
+let abandonLoad = (_reason: Mistake): void => {};
+let hasStoppedTrial = false;
 
 function fail(error: unknown): void {
   complete = false;
-  reportThrown(error, loading);
+  // What follows from a stopped trial, such as a client's own error, is no second mistake.
+  if (!hasStoppedTrial) reportThrown(explainFailedTrial(error), loading);
 }
 
 function guardProcess(): void {
@@ -53,44 +74,75 @@ function guardProcess(): void {
   };
   process.on("uncaughtException", fail);
   process.on("unhandledRejection", fail);
-  process.on("beforeExit", () => abandonLoad());
+  process.on("beforeExit", () => abandonLoad(neverSettles));
   limitEnvironment(manifest.env);
-  const sdk = path.resolve(fileURLToPath(import.meta.url), "../..");
   watchOutside([root, sdk], () => (cacheable = false));
+  guardTrials((mistake) => {
+    complete = false;
+    hasStoppedTrial = true;
+    reportThrown(mistake, loading);
+    abandonLoad(mistake);
+  });
+  const plan = { beginTrial, endTrial, unforeseen, declaring, declared: checkDeclared };
+  Object.defineProperty(globalThis, "$notationPlan", { value: plan });
 }
 
-/** Loads each module by itself, so that independent mistakes are reported together. */
-async function load(modules: readonly { path: string }[]): Promise<Map<string, Namespace>> {
-  const loaded = new Map<string, Namespace>();
-  for (const module of modules) {
-    loading = { path: module.path, line: 1, column: 1 };
-    const stuck = new Promise<never>((_, reject) => (abandonLoad = () => reject(neverSettles)));
-    const url = pathToFileURL(path.join(root, `${module.path}.mjs`)).href;
-    try {
-      loaded.set(module.path, await Promise.race([import(url), stuck]));
-    } catch (error) {
-      fail(error);
-    }
-    // Lets a rejection that nothing handles surface while its module is still the one to blame.
-    await setImmediate();
+/** Each module is loaded by itself, so that independent mistakes are reported together. */
+async function load(module: Module, query = ""): Promise<Namespace | undefined> {
+  loading = { path: module.path, line: 1, column: 1 };
+  const stuck = new Promise<never>((_, reject) => (abandonLoad = reject));
+  let namespace;
+  try {
+    namespace = await Promise.race([import(urlOf(module.stem) + query), stuck]);
+  } catch (error) {
+    fail(error);
   }
-  return loaded;
+  // Lets a rejection that nothing handles surface while its module is still the one to blame.
+  await setImmediate();
+  endTrial();
+  return namespace;
 }
 
-async function evaluate(): Promise<object> {
-  const infra = await load(manifest.infra);
-  progress.phase = "runtime";
-  const runtime = await load(manifest.runtime);
-
-  for (const module of manifest.runtime) {
-    const namespace = runtime.get(module.path) ?? {};
+/** Adds the run's modules to `runtime`. False if its root failed. */
+async function perform(run: Run, query: string, runtime: Map<string, Namespace>): Promise<boolean> {
+  progress.run += 1;
+  const last = run.modules.at(-1)!;
+  const own = await load(last, query);
+  if (!own) return false;
+  for (const module of run.modules) {
+    const namespace: Namespace = await import(urlOf(module.stem) + query);
     nameHandlers(
       module.path,
       module.exports.map((name) => [name, namespace[name]]),
     );
+    // Several runs may load one module. Its own run is the one that counts.
+    if (module === last || !runtime.has(module.path)) runtime.set(module.path, namespace);
   }
+  return true;
+}
+
+async function evaluate(): Promise<object> {
+  const infra = new Map<string, Namespace | undefined>();
+  for (const module of manifest.infra) infra.set(module.path, await load(module));
+
+  progress.phase = "runtime";
+  const runtime = new Map<string, Namespace>();
+  let allLoaded = true;
+  for (const run of manifest.runs.filter((run) => !run.isIsolated)) {
+    allLoaded = (await perform(run, "", runtime)) && allLoaded;
+  }
+  const isolated = manifest.runs.filter((run) => run.isIsolated);
+  if (isolated.length > 0) {
+    unwatched(() => ownInstances(manifest.shared.map(urlOf), pathToFileURL(sdk).href));
+  }
+  for (const run of isolated) {
+    const restore = saveProcess();
+    allLoaded = (await perform(run, `?run=${progress.run}`, runtime)) && allLoaded;
+    restore();
+  }
+
+  const handlers = finishedHandlers(runtime, allLoaded);
   linkStandIns(runtime);
-  const handlers = finishedHandlers(runtime.size === manifest.runtime.length);
   const constructs = finishedConstructs();
   const exports = manifest.infra.flatMap((module) =>
     Object.entries(infra.get(module.path) ?? {}).map(([name, value]) => [
@@ -103,6 +155,7 @@ async function evaluate(): Promise<object> {
     constructs,
     handlers,
     exports: Object.fromEntries(exports),
+    variables: variablesUsed(),
     problems: problems(),
   };
 }

@@ -1,5 +1,5 @@
-// Keeps evaluation honest about its inputs: it sees only the declared variables, and using anything
-// that is not in its cache key is noticed. This guards the cache. It is not a security boundary.
+// Keeps evaluation honest about its inputs: using anything that is not in its cache key is noticed.
+// This guards the cache. It is not a security boundary.
 import { createHook } from "node:async_hooks";
 import childProcess from "node:child_process";
 import fs from "node:fs";
@@ -19,17 +19,18 @@ const OUTSIDE_RESOURCES = new Set([
   "WORKER",
 ]);
 
-export function limitEnvironment(declared: readonly string[]): void {
-  // Node reads the time zone from the real environment, which the replacement then hides.
-  if (!declared.includes("TZ")) process.env.TZ = "UTC";
-  const visible = Object.entries(process.env).filter(([name]) => declared.includes(name));
-  process.env = Object.fromEntries(visible);
-  syncBuiltinESMExports();
+let isWatching = true;
+
+/** For the harness's own use of a thread. */
+export function unwatched(action: () => void): void {
+  isWatching = false;
+  action();
+  isWatching = true;
 }
 
 /** Calls `notice` whenever the program uses the network, a process or a file outside `folders`. */
 export function watchOutside(folders: readonly string[], notice: () => void): void {
-  createHook({ init: (_, type) => OUTSIDE_RESOURCES.has(type) && notice() }).enable();
+  createHook({ init: (_, type) => isWatching && OUTSIDE_RESOURCES.has(type) && notice() }).enable();
   beforeEachCall(childProcess, notice);
   const checkPath = (first: unknown) => {
     const given = first instanceof URL && first.protocol === "file:" ? fileURLToPath(first) : first;
@@ -42,14 +43,22 @@ export function watchOutside(folders: readonly string[], notice: () => void): vo
   syncBuiltinESMExports();
 }
 
-function beforeEachCall(module: object, observe: (firstArgument: unknown) => void): void {
-  for (const name of Object.keys(module).filter((key) => /^[a-z]/.test(key))) {
+export function beforeEachCall(
+  module: object,
+  observe: (firstArgument: unknown, all: unknown[]) => void,
+  names = /^[a-z]/,
+): void {
+  for (const name of Object.getOwnPropertyNames(module).filter((key) => names.test(key))) {
     const original: unknown = Reflect.get(module, name);
     if (typeof original !== "function") continue;
     const observed = new Proxy(original, {
       apply(target, self, args) {
-        observe(args[0]);
+        observe(args[0], args);
         return Reflect.apply(target, self, args);
+      },
+      construct(target, args, newTarget) {
+        observe(args[0], args);
+        return Reflect.construct(target, args, newTarget);
       },
     });
     Reflect.set(module, name, observed);

@@ -26,10 +26,13 @@ export function report(message: string, site: Site | null, help = "", notes: Not
 /** A misuse of the SDK after which the user's code cannot go on. */
 export class Mistake extends Error {
   readonly help: string;
+  /** Set if the place to show is not where it was thrown. */
+  readonly site: Site | null;
 
-  constructor(message: string, help: string) {
+  constructor(message: string, help: string, site: Site | null = null) {
     super(message);
     this.help = help;
+    this.site = site;
   }
 }
 
@@ -38,11 +41,11 @@ export function reportThrown(error: unknown, fallback: Site | null): void {
   if (thrown.has(error)) return;
   thrown.add(error);
   const site = siteOf(error) ?? fallback;
-  if (error instanceof Mistake) report(error.message, site, error.help);
+  if (error instanceof Mistake) report(error.message, error.site ?? site, error.help);
   else report(withoutSandbox(describeThrown(error)), site, helpFor(error));
 }
 
-function describeThrown(error: unknown): string {
+export function describeThrown(error: unknown): string {
   if (!(error instanceof Error)) return `evaluation threw ${inspect(error)}`;
   const cause = error.cause instanceof Error ? ` (${error.cause.message})` : "";
   return `${error.name}: ${error.message}${cause}`;

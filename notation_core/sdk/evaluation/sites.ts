@@ -39,6 +39,15 @@ export function siteOf(error: unknown): Site | null {
   return null;
 }
 
+/** Where the code that called the caller of this is, and whether that is the user's own code. */
+export function callerSite(callee: Function): { site: Site | null; isOwn: boolean } {
+  const trace = new Error();
+  Error.captureStackTrace(trace, callee);
+  const [first] = String(trace.stack).matchAll(FRAME);
+  const isOwn = first !== undefined && original(first[1]!, Number(first[2]), Number(first[3]));
+  return { site: siteOf(trace), isOwn: Boolean(isOwn) };
+}
+
 function original(url: string, line: number, column: number): Site | null {
   const file = fileURLToPath(url);
   if (!maps.has(file)) maps.set(file, loadMap(`${file}.map`));
@@ -61,5 +70,5 @@ export function withoutSandbox(text: string): string {
     .replaceAll(`${pathToFileURL(root).href}/`, "")
     .replaceAll(`${root}/`, "")
     .replaceAll(root, ".")
-    .replace(/(\.(?:[cm]?[jt]sx?|json))\.mjs\b/g, "$1");
+    .replace(/(\.(?:[cm]?[jt]sx?|json))(\.[0-9a-f]{12})?\.mjs\b(\?run=\d+)?/g, "$1");
 }

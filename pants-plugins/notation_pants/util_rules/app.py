@@ -183,7 +183,7 @@ async def find_layout(app: App) -> Layout:
     infra, runtime, tests = await concurrently(
         files_matching(globs, is_code) for globs in (app.infra, app.runtime, app.tests)
     )
-    return Layout.of(app.folder, infra, runtime, tests, app.externals)
+    return Layout.of(app.folder, infra, runtime, tests, app.externals, app.env)
 
 
 @dataclass(frozen=True)

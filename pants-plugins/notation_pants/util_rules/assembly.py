@@ -11,6 +11,12 @@ from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
+from notation_core.compiler.environment import (
+    lost_variables,
+    undeclared_variables,
+    unset_names,
+    variables_not_given,
+)
 from notation_core.compiler.link.uses import Read
 from notation_core.diagnostics import Diagnostic, Site, has_errors
 from notation_pants.compat import (
@@ -29,9 +35,10 @@ from notation_pants.util_rules.cli import CliRequest, build_cli
 from notation_pants.util_rules.evaluation import evaluate
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
 from notation_pants.util_rules.functions import FunctionRequest, find_functions
-from notation_pants.util_rules.modules import compile_program
+from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
 from notation_pants.util_rules.prebuilt import PrebuiltRequest, package_prebuilt
 from notation_pants.util_rules.tools import output_of
+from notation_pants.util_rules.units import compile_program
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +131,14 @@ async def build_app(app: App) -> BuiltApp:
     packaged = await concurrently(package_prebuilt(each, **implicitly()) for each in prebuilt)
     bundles.update(zip((each.id for each in prebuilt), packaged))
     found += _idle_overrides(app, bundles)
+    if unset := unset_names(evaluation.record):
+        shell = await local_variables(LocalVariablesRequest(unset), **implicitly())
+        found += undeclared_variables(evaluation.record, shell)
+    for name, bundle in bundles.items():
+        found += variables_not_given(evaluation.record, name, dict(bundle.variables))
     found += [diagnostic for each in bundles.values() for diagnostic in each.diagnostics]
-    diagnostics = (*compiled.diagnostics, *map(compiled.at_users_lines, found))
+    lost = lost_variables(evaluation.record, compiled)
+    diagnostics = (*compiled.diagnostics, *map(compiled.at_users_lines, found), *lost)
     if has_errors(diagnostics):
         return BuiltApp(diagnostics)
 

@@ -13,7 +13,7 @@ from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
 from notation_core.compiler.archive import Code, describe_zip, make_zip, source_mapped
-from notation_core.compiler.emit.bundle import BundleInputs, bundle_inputs
+from notation_core.compiler.emit.bundle import BundleInputs, bundle_inputs, roots_of
 from notation_core.compiler.esbuild import (
     METAFILE,
     OUTPUT_FOLDER,
@@ -41,7 +41,7 @@ from notation_pants.compat import (
 )
 from notation_pants.subsystem import NotationSubsystem
 from notation_pants.util_rules.app import Globs, surveyed
-from notation_pants.util_rules.functions import FunctionRequest, find_architecture, select_sources
+from notation_pants.util_rules.functions import FunctionRequest, find_architecture, select_handlers
 from notation_pants.util_rules.heap import release_freed_memory
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.packages import (
@@ -51,6 +51,7 @@ from notation_pants.util_rules.packages import (
     stage_packages,
 )
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, Esbuild, Sdk
+from notation_pants.util_rules.units import UnitRequest, select_unit
 
 _DEFAULT_ARCHITECTURE = "x86_64"
 
@@ -65,6 +66,8 @@ class Bundle:
     zip: Digest = EMPTY_DIGEST
     code: Optional[Code] = None
     reads: _Reads = ()
+    # Where its code reads each variable of the app's `env`.
+    variables: tuple[tuple[str, Site], ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
@@ -150,14 +153,13 @@ async def _store_folder(function_id: str, files: list[FileContent], made: Digest
 
 async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout: int) -> Bundle:
     app, bundling = request.app, request.app.bundling_of(request.id)
-    sources = await select_sources(request, **implicitly())
-    if not sources.can_bundle:
+    handlers = (await select_handlers(request, **implicitly())).all
+    if handlers is None:
         return Bundle()
+    unit = await select_unit(UnitRequest(app, roots_of(handlers)), **implicitly())
     configuration = await read_configuration(AppFolder(app.folder), **implicitly())
     options = bundling.options
-    inputs = bundle_inputs(
-        sources.handlers, sources.modules, configuration.lock_root, options.externals
-    )
+    inputs = bundle_inputs(handlers, unit, configuration.lock_root, options.externals)
     wanted = PackagesRequest(
         app.folder,
         tuple(sorted(inputs.packages)),
@@ -208,7 +210,7 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
     contents = [*(FileContent(*file) for file in outputs.items()), *shipped]
     zipped, code = await _store_zip(request.id, contents)
     folder = await _store_folder(request.id, contents, result.output_digest)
-    return Bundle(folder, zipped, code, reads)
+    return Bundle(folder, zipped, code, reads, tuple(inputs.variables.items()))
 
 
 @rule(desc="Bundle a function", level=LogLevel.DEBUG)

@@ -18,7 +18,7 @@ from pants.engine.rules import Rule
 from pants.engine.target import HydrateSourcesRequest, SourcesField
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.emit.copies import EvaluationInputs
+from notation_core.compiler.emit.evaluation import EvaluationInputs
 from notation_core.compiler.esbuild import (
     HARNESS,
     OUTPUT_FOLDER,
@@ -46,7 +46,7 @@ from notation_pants.subsystem import NotationSubsystem
 from notation_pants.util_rules.app import App, declared_addresses
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
-from notation_pants.util_rules.modules import AppFolder, compile_program, read_configuration
+from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.packages import (
     PackagesRequest,
     StagedPackages,
@@ -59,6 +59,7 @@ from notation_pants.util_rules.tools import (
     install_esbuild,
     load_sdk,
 )
+from notation_pants.util_rules.units import compile_program
 
 logger = logging.getLogger(__name__)
 
@@ -96,8 +97,8 @@ class _Inputs:
 @rule
 async def select_evaluation_inputs(app: App) -> _Inputs:
     """Where a handler's edit stops: this is then equal to what it was, so nothing after it runs."""
-    copies = (await compile_program(app, **implicitly())).copies
-    return _Inputs(copies.inputs if copies else None)
+    evaluated = (await compile_program(app, **implicitly())).evaluated
+    return _Inputs(evaluated.inputs if evaluated else None)
 
 
 @dataclass(frozen=True)
@@ -195,7 +196,7 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
 
     compiled = await _compile(app, inputs, packages, custom)
     if compiled.exit_code != 0:
-        return Evaluation(diagnostics=compile_errors(inputs, compiled.stderr))
+        return Evaluation(diagnostics=compile_errors(inputs, compiled.stderr, packages.importers))
     result = await _run(app, inputs, compiled.output_digest, packages, notation.evaluation_timeout)
     printed = _SANDBOX.sub("", (result.stdout + result.stderr).decode(errors="replace")).strip()
     written = await read_unretained(result.output_digest)

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Optional
 
 from pants.engine.rules import Rule
 
-from notation_core.compiler.emit.bundle import Handler, RuntimeModule, modules_for
+from notation_core.compiler.emit.bundle import Handler
 from notation_core.compiler.evaluated import Function, declared_functions
 from notation_core.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule
 from notation_pants.util_rules.app import App
 from notation_pants.util_rules.evaluation import evaluate
-from notation_pants.util_rules.modules import compile_program
+from notation_pants.util_rules.units import compile_program
 
 
 @dataclass(frozen=True)
@@ -39,39 +39,31 @@ class FunctionRequest:
 
 
 @dataclass(frozen=True)
-class FunctionSources:
-    handlers: tuple[Handler, ...] = ()
-    modules: tuple[RuntimeModule, ...] = ()
-    # False if the app has a mistake that a bundle would only repeat.
-    can_bundle: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class _AllSources:
-    by_id: dict[str, FunctionSources]
+class _Bundlable:
+    by_id: dict[str, tuple[Handler, ...]] = field(hash=False)
 
 
 @rule
-async def gather_sources(app: App) -> _AllSources:
+async def find_bundlable(app: App) -> _Bundlable:
+    """None, if the app has a mistake that a bundle would only repeat."""
     compiled = await compile_program(app, **implicitly())
     if has_errors(compiled.diagnostics):
-        return _AllSources({})
+        return _Bundlable({})
     functions = await find_functions(app, **implicitly())
-    return _AllSources(
-        {
-            each.id: FunctionSources(
-                each.handlers, modules_for(each.handlers, compiled.runtime), True
-            )
-            for each in functions.all
-        }
-    )
+    return _Bundlable({each.id: each.handlers for each in functions.all})
+
+
+@dataclass(frozen=True)
+class FunctionHandlers:
+    # None if the function cannot be bundled.
+    all: Optional[tuple[Handler, ...]]
 
 
 @rule
-async def select_sources(request: FunctionRequest) -> FunctionSources:
+async def select_handlers(request: FunctionRequest) -> FunctionHandlers:
     """Where an edit to another function stops, since this is then equal to what it was."""
-    gathered = await gather_sources(request.app, **implicitly())
-    return gathered.by_id.get(request.id, FunctionSources())
+    bundlable = await find_bundlable(request.app, **implicitly())
+    return FunctionHandlers(bundlable.by_id.get(request.id))
 
 
 @dataclass(frozen=True)

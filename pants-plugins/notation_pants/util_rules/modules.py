@@ -1,9 +1,9 @@
-"""Analyses each file once, follows imports to find an app's modules, and compiles the app."""
+"""Analyses each file once, and follows imports to find an app's modules."""
 
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
 from pants.engine.fs import FileContent, PathGlobs
@@ -11,7 +11,6 @@ from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.app import CompiledApp, compile_app
 from notation_core.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
 from notation_core.compiler.link.program import Layout, Program
 from notation_core.compiler.link.source import Jsx, Source, emit_options, resolve_source
@@ -115,36 +114,36 @@ async def resolve_module(request: SourceRequest) -> Source:
         return Source(broken, (), Jsx(), False, frozenset())
 
 
-async def crawl(layout: Layout, seeds: Iterable[str]) -> Program:
-    """`seeds`, and all that they import. A program of tests has no need of the other modules."""
-    configuration = await read_configuration(AppFolder(layout.folder), **implicitly())
+async def follow_imports(
+    folder: str, seeds: Iterable[str], but: Container[str] = ()
+) -> dict[str, Source]:
+    """`seeds`, and all that they import."""
+    configuration = await read_configuration(AppFolder(folder), **implicitly())
     sources: dict[str, Source] = {}
     wave = sorted(set(seeds))
     while wave:
         found = await concurrently(
             resolve_module(
-                SourceRequest(layout.folder, ModuleRequest(path, configuration.options)),
+                SourceRequest(folder, ModuleRequest(path, configuration.options)),
                 **implicitly(),
             )
             for path in wave
         )
         sources.update(zip(wave, found))
-        wave = sorted({to for each in found for _, to in each.local_edges if to not in sources})
-    return Program(layout, sources)
+        imported = {to for each in found for _, to in each.local_edges}
+        wave = sorted(path for path in imported if path not in sources and path not in but)
+    return sources
+
+
+async def crawl(layout: Layout, seeds: Iterable[str]) -> Program:
+    """A program of tests has no need of the other modules."""
+    return Program(layout, await follow_imports(layout.folder, seeds))
 
 
 @rule(desc="Find an app's modules", level=LogLevel.DEBUG)
 async def load_program(app: App) -> Program:
     layout = await find_layout(app, **implicitly())
     return await crawl(layout, [*layout.infra, *layout.runtime])
-
-
-@rule(desc="Compile an app", level=LogLevel.DEBUG)
-async def compile_program(app: App) -> CompiledApp:
-    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
-    if configuration.diagnostics:
-        return CompiledApp(configuration.diagnostics)
-    return compile_app(await load_program(app, **implicitly()))
 
 
 def rules() -> Iterable[Rule]:

@@ -24,8 +24,9 @@ from notation_pants import target_types as types
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
 from notation_pants.util_rules.app import App, files_matching, find_layout, function_target
 from notation_pants.util_rules.functions import find_functions
-from notation_pants.util_rules.modules import compile_program, load_program
+from notation_pants.util_rules.modules import load_program
 from notation_pants.util_rules.tools import ToolError
+from notation_pants.util_rules.units import compile_program
 
 
 @dataclass(frozen=True)

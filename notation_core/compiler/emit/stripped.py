@@ -1,0 +1,162 @@
+"""The stripped copies of one unit.
+
+Two units may need different parts of one module, so each has copies of its own. A copy is named
+after its text, and so units whose copies are alike share one, unless either changes its state.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from notation_core.compiler.emit.copies import (
+    PLAN,
+    Copier,
+    Copies,
+    bundled_modules,
+    digest,
+    stem_of,
+)
+from notation_core.compiler.emit.printer import Additions, quote
+from notation_core.compiler.link.keys import ModuleKey
+from notation_core.compiler.link.parts import Outline, Part, Role
+from notation_core.compiler.link.plan_slice import PlanSlice
+from notation_core.compiler.link.program import reach
+from notation_core.compiler.parse.directives import Directive
+from notation_core.compiler.parse.formatting import Edit
+from notation_core.compiler.parse.imports import Request
+from notation_core.compiler.parse.scopes import declared_by
+from notation_core.diagnostics import Diagnostic
+from notation_core.resolution import Unresolved
+
+
+class DeclaringModule(NamedTuple):
+    path: str
+    stem: str
+    # The names that may be a handler or a function.
+    exports: tuple[str, ...]
+
+
+class Run(NamedTuple):
+    """One unit, for the harness."""
+
+    # In the order in which they load, so the unit's root is last.
+    modules: tuple[DeclaringModule, ...]
+    # Whether it gets variables, globals and packages of its own.
+    is_isolated: bool
+
+
+def strip(plan: PlanSlice) -> tuple[Copies, Run]:
+    return _Stripper(plan).run()
+
+
+def unloadable(plan: PlanSlice) -> Iterator[Diagnostic]:
+    for part in plan.trials:
+        source = plan.trace.outline_of[part].source
+        request = source.module.interface.statements.get(part.node)
+        if request and isinstance(source.edges[request], Unresolved):
+            yield Diagnostic(
+                "this import may change what settings read, but an external cannot be loaded at plan",
+                source.module.site(request.node.start),
+                f"if settings do not need it, write {Directive.FUNCTION_ONLY.comment} above it",
+            )
+
+
+class _Stripper:
+    def __init__(self, plan: PlanSlice) -> None:
+        self.plan, self.link, self.marks = plan, plan.link, plan.marks
+        self.unit = unit = plan.link.unit
+        # Shared code that infra has loaded is used as infra left it, but it is never changed for
+        # others to see.
+        self.from_infra = set(unit.shared)
+        if not plan.changed_by_others.isdisjoint(unit.shared - unit.pinned):
+            self.from_infra = set(reach(sorted(unit.pinned), self._local_imports))
+        self.with_effects = self._with_effects()
+
+    def _local_imports(self, path: str) -> list[str]:
+        sources = self.unit.sources
+        return [to for _, to in sources[path].plain_edges if to in sources]
+
+    def _with_effects(self) -> set[str]:
+        """The modules that have live code, and those through which such a module is loaded."""
+        importers: dict[str, list[str]] = {}
+        for path, source in self.unit.sources.items():
+            for request, target in source.plain_edges:
+                if request.is_static:
+                    importers.setdefault(target, []).append(path)
+        needed = [path for path in self.unit.sources if ModuleKey(path) in self.marks.needed]
+        return set(reach(needed, lambda path: importers.get(path, ())))
+
+    def _copied_imports(self, path: str) -> list[str]:
+        if path in self.from_infra:
+            return []
+        return [
+            target
+            for request, target in self.unit.sources[path].plain_edges
+            if target in self.with_effects and (request.is_static or request in self.marks.needed)
+        ]
+
+    def run(self) -> tuple[Copies, Run]:
+        link, sources = self.link, self.unit.sources
+        order = reach(self.unit.roots, self._copied_imports)
+        copied = [path for path in order if path not in self.from_infra]
+        marks = self.marks.copy()
+        marks.live.update(link.outlines[path].parts[0] for path in copied)
+        bundled = bundled_modules(
+            {path: sources[path] for path in copied}, marks.needed.__contains__
+        )
+        bundled.update(path for path in self.from_infra if sources[path].module.is_opaque)
+        copier = Copier(sources, {}, self.with_effects, bundled, set(self._tried_imports()))
+
+        is_private = self.plan.changes_process or bool(self.plan.changed_by_others)
+        if is_private or self._has_cycle(order):
+            variant = digest(" ".join(self.unit.roots).encode())
+            copier.stems.update({path: stem_of(path, variant) for path in copied})
+        declaring = []
+        for path in copied:
+            outline = link.outlines[path]
+            printed = copier.print(outline, marks, self._additions(outline))
+            copier.stems.setdefault(path, stem_of(path, digest(printed.text)))
+            exports = tuple(link.declared_exports[path])
+            is_listed = bool(exports) or path in self.unit.roots
+            copier.add(sources[path], printed, is_entry=is_listed or path not in bundled)
+            if is_listed:
+                declaring.append(DeclaringModule(path, copier.stems[path], exports))
+        return copier.copies, Run(tuple(declaring), self.plan.changes_process)
+
+    def _has_cycle(self, order: list[str]) -> bool:
+        """What a cycle does depends on where it is entered."""
+        position = {path: at for at, path in enumerate(order)}
+        return any(
+            position[to] >= position[path] for path in order for to in self._copied_imports(path)
+        )
+
+    def _tried_imports(self) -> Iterator[Request]:
+        for part in self.plan.trials:
+            statements = self.link.trace.outline_of[part].source.module.interface.statements
+            if request := statements.get(part.node):
+                yield request
+
+    def _additions(self, outline: Outline) -> Additions:
+        additions = Additions()
+        unnamed = 0
+        for part in outline.parts[0].children:
+            if part not in self.marks.live or part.role is Role.IMPORT:
+                continue
+            if part in self.link.declaring:
+                names = [binding.name for binding in declared_by(part.node)]
+                unnamed += not names
+                key = quote(f"{outline.source.path} {names[0] if names else unnamed}")
+                additions.before[part.node] = f"{PLAN}.declaring({key});\n"
+            elif part in self.plan.trials and not _is_idle(part, self.link.trace.calling):
+                additions.before[part.node] = f"{PLAN}.beginTrial();\n"
+                additions.after[part.node] = f"{PLAN}.endTrial();\n"
+        for call in self.link.findings.facts[outline.source.module].like_lambda:
+            if next(outline.around(call.start, call.end)) in self.marks.live:
+                additions.edits.append(Edit(call.start, call.start, f"{PLAN}.declared(".encode()))
+                additions.edits.append(Edit(call.end, call.end, b")"))
+        return additions
+
+
+def _is_idle(statement: Part, calling: set[Part]) -> bool:
+    return statement.is_pure and statement not in calling

@@ -1,0 +1,89 @@
+"""What one link sees: some modules, all that they import, and a summary of the infra beyond."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from notation_core.compiler.link.origins import InfraModule, Origins
+from notation_core.compiler.link.program import Program, reach
+from notation_core.compiler.link.source import Source
+from notation_core.resolution import Sdk
+
+
+@dataclass(frozen=True)
+class InfraSummary:
+    """All that linking needs to know of an app's infra. Few edits change it."""
+
+    modules: Mapping[str, InfraModule] = field(hash=False)
+    # Shared code that infra imports, and that of it which imports infra or the SDK in its turn.
+    shared: frozenset[str] = frozenset()
+    pinned: frozenset[str] = frozenset()
+    # The names in the app's `env`.
+    variables: frozenset[str] = frozenset()
+
+
+def summarise_infra(program: Program) -> InfraSummary:
+    origins = Origins(program.sources)
+    modules = {
+        path: origins.summary(path, program.key_of(path))
+        for path in program.infra
+        if path in program.sources
+    }
+    shared = frozenset(program.infra_side) - program.infra
+    importers: dict[str, list[str]] = {}
+    declaring = list(program.infra)
+    for path in shared:
+        source = program.sources[path]
+        for _, target in source.plain_edges:
+            importers.setdefault(target, []).append(path)
+        if any(isinstance(target, Sdk) for target in source.edges.values()):
+            declaring.append(path)
+    pinned = shared.intersection(reach(declaring, lambda path: importers.get(path, ())))
+    return InfraSummary(modules, shared, pinned, frozenset(program.layout.variables))
+
+
+@dataclass(frozen=True)
+class Unit:
+    """Equal to the one from before an edit unless that edit can change what it compiles to."""
+
+    roots: tuple[str, ...]
+    # In the order in which Node loads them, and then those that only `import()` or `require` reach.
+    members: tuple[Source, ...]
+    loaded: frozenset[str]
+    infra: tuple[InfraModule, ...]
+    shared: frozenset[str]
+    pinned: frozenset[str]
+    variables: frozenset[str]
+
+    @cached_property
+    def sources(self) -> dict[str, Source]:
+        return {source.path: source for source in self.members}
+
+
+def imports_within_unit(
+    source: Source, infra: InfraSummary, static_only: bool = False
+) -> list[str]:
+    return [
+        target
+        for request, target in source.plain_edges
+        if target not in infra.modules and (request.is_static or not static_only)
+    ]
+
+
+def make_unit(roots: tuple[str, ...], sources: Mapping[str, Source], infra: InfraSummary) -> Unit:
+    loaded = reach(roots, lambda path: imports_within_unit(sources[path], infra, static_only=True))
+    everything = reach(roots, lambda path: imports_within_unit(sources[path], infra))
+    paths = dict.fromkeys([*loaded, *everything])
+    members = tuple(sources[path] for path in paths)
+    beyond = {to for source in members for _, to in source.local_edges if to in infra.modules}
+    return Unit(
+        roots,
+        members,
+        frozenset(loaded),
+        tuple(infra.modules[path] for path in sorted(beyond)),
+        infra.shared.intersection(paths),
+        infra.pinned.intersection(paths),
+        infra.variables,
+    )

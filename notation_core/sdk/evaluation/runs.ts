@@ -1,0 +1,52 @@
+// A function has a process to itself, so what its settings do to variables, globals or packages
+// must not reach another function's.
+import module from "node:module";
+
+/** Makes a module whose URL has a query pass that on to all it imports, but infra and the SDK. */
+export function ownInstances(shared: readonly string[], sdk: string): void {
+  const hook = `
+    const shared = new Set(${JSON.stringify(shared)});
+    const sdk = ${JSON.stringify(`${sdk}/`)};
+    const isShared = (url) => shared.has(url) || (url.startsWith(sdk) && !url.includes("/chunks/"));
+    export function resolve(specifier, context, next) {
+      const query = /[?]run=\\d+$/.exec(context.parentURL ?? "")?.[0];
+      const finish = (found) =>
+        query && found.url.startsWith("file:") && found.url.endsWith(".mjs") && !isShared(found.url)
+          ? { ...found, url: found.url + query }
+          : found;
+      const found = next(specifier, context);
+      return found instanceof Promise ? found.then(finish) : finish(found);
+    }`;
+  // Node 20 has only `register`, and Node 26 deprecates it.
+  if (module.registerHooks) {
+    module.registerHooks({ resolve: new Function(`${hook.replace("export", "return")}`)() });
+  } else {
+    module.register(`data:text/javascript,${encodeURIComponent(hook)}`);
+  }
+}
+
+/** Gives a function that puts the variables, the globals and the current folder back. */
+export function saveProcess(): () => void {
+  const folder = process.cwd();
+  const builtIns = [Object, Array, String, Number, Function, Date, Promise, Map, Set];
+  const holders = [globalThis, process.env, console, JSON, Math, Reflect, ...builtIns];
+  const restorers = [...holders, ...builtIns.map((each) => each.prototype)].map(save);
+  const { env } = process;
+  return () => {
+    process.env = env;
+    for (const restore of restorers) restore();
+    process.chdir(folder);
+  };
+}
+
+function save(holder: object): () => void {
+  const saved = Object.getOwnPropertyDescriptors(holder);
+  return () => {
+    for (const key of Reflect.ownKeys(holder)) {
+      if (!Object.hasOwn(saved, key)) Reflect.deleteProperty(holder, key);
+    }
+    for (const key of Reflect.ownKeys(saved)) {
+      Reflect.defineProperty(holder, key, saved[key as string]!);
+    }
+  };
+}
