@@ -19,9 +19,16 @@ SDK_FOLDER = ".notation-sdk"
 OUTPUT_FOLDER = ".notation-out"
 BUNDLE_ENTRY = "entry.ts"
 METAFILE = "metafile.json"
+CHUNKS = f"{SDK_FOLDER}/chunks"
 HARNESS = f"{SDK_FOLDER}/evaluation/harness.mjs"
 # Node reads this as ".mjs", and no package's own import can be mistaken for it.
 EXTERNAL_SUFFIX = "%2Emjs"
+
+# It has no `await`, which would change the order in which modules run.
+REQUIRE = (
+    'import { createRequire as $notation_createRequire } from "node:module"; '
+    "const require = $notation_createRequire(import.meta.url);"
+)
 
 _LOGGING = ("--log-level=error", "--log-limit=0", "--color=false", "--charset=utf8")
 _FOR_NODE = (
@@ -36,7 +43,7 @@ _FOR_NODE = (
     f"--outdir={OUTPUT_FOLDER}",
     # CommonJS code needs these. esbuild renames any `require` of the user's, and leaves their own
     # `__dirname` alone.
-    '--banner:js=const require = (await import("node:module")).createRequire(import.meta.url);',
+    f"--banner:js={REQUIRE}",
     "--define:__dirname=import.meta.dirname",
     "--define:__filename=import.meta.filename",
     *_LOGGING,
@@ -82,12 +89,12 @@ def evaluation_arguments(
     entries: Iterable[str], options: str, externals: Iterable[str]
 ) -> list[str]:
     return [
-        *(f"./{entry}" for entry in entries),
+        *entries,
         f"./{SDK_FOLDER}/evaluation/harness.ts",
         *_FOR_NODE,
         "--splitting",
         "--outbase=.",
-        f"--chunk-names={SDK_FOLDER}/chunks/[hash]",
+        f"--chunk-names={CHUNKS}/[hash]",
         "--sourcemap=external",
         "--sources-content=false",
         "--loader:.js=jsx",

@@ -14,7 +14,13 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from notation_core.compiler.emit.under_test import LoaderModule, loader_modules
-from notation_core.compiler.esbuild import OUTPUT_FOLDER, SDK_FOLDER, printed_locator, read_errors
+from notation_core.compiler.esbuild import (
+    OUTPUT_FOLDER,
+    REQUIRE,
+    SDK_FOLDER,
+    printed_locator,
+    read_errors,
+)
 from notation_core.compiler.link.program import Program, reach
 from notation_core.compiler.link.source import Source
 from notation_core.compiler.parse.imports import Imported
@@ -30,10 +36,6 @@ FORMAT = 1
 _FILE, _MISSING = "notation:/", "notation:missing:"
 _SDK_SHOWN = "node_modules/@notation"
 _CHUNKS = ".notation-chunks"
-_REQUIRE = (
-    'import { createRequire as $notationRequire } from "node:module"; '
-    "const require = $notationRequire(import.meta.url);"
-)
 
 
 class Compilation:
@@ -74,7 +76,7 @@ class Compilation:
             *("--packages=external", "--external:notation:*", "--loader:.js=jsx"),
             *(f"--outdir={OUTPUT_FOLDER}", "--outbase=.", f"--chunk-names={_CHUNKS}/[hash]"),
             f"--public-path={_FILE}{self._program.layout.folder}",
-            *([f"--banner:js={_REQUIRE}"] if needs_require else []),
+            *([f"--banner:js={REQUIRE}"] if needs_require else []),
             "--define:__dirname=import.meta.dirname",
             "--define:__filename=import.meta.filename",
             *("--sourcemap=external", "--sources-content=false", f"--tsconfig-raw={options}"),

@@ -59,6 +59,15 @@ def runtime(text):
     return IMPORTS + textwrap.dedent(text).lstrip("\n")
 
 
+def install(folder, packages):
+    """Puts CommonJS packages where all that is below `folder` finds them. Gives the app's files."""
+    write(folder, {f"node_modules/{name}/index.js": text for name, text in packages.items()})
+    manifest = {"dependencies": dict.fromkeys(packages, "1.0.0")}
+    locked = {f"node_modules/{name}": {"version": "1.0.0"} for name in packages}
+    lock = {"lockfileVersion": 3, "packages": {"": manifest, **locked}}
+    return {"package.json": json.dumps(manifest), "package-lock.json": json.dumps(lock)}
+
+
 def node(*arguments, cwd, **variables):
     environment = {**os.environ, **variables}
     done = subprocess.run(["node", *arguments], cwd=cwd, env=environment, capture_output=True)
@@ -168,7 +177,7 @@ class App:
 
 class Function:
     def __init__(self, app, function):
-        self.app, self.id = app, function.id
+        self.app, self.id, self.declared = app, function.id, function
         self.handlers = [each.name for each in function.handlers]
         unit = app.unit(*roots_of(function.handlers))
         self.inputs = bundle_inputs(function.handlers, unit, "")
@@ -193,15 +202,20 @@ class Function:
 
     def call(self, handler="run"):
         """The handler's result. What it printed is then in `printed`."""
-        match = {"routeKey": "GET /", "apiId": "api"}
-        delivered = {"dispatch": {"r": {"export": handler, "match": match}}, "outputs": OUTPUTS}
+        return self.call_each([handler])[0]
+
+    def call_each(self, handlers):
+        """In one process, one after the other."""
+        matches = {name: {"routeKey": f"GET /{name}", "apiId": "api"} for name in handlers}
+        dispatch = {name: {"export": name, "match": match} for name, match in matches.items()}
+        events = json.dumps(list(matches.values()))
         script = f"""
-            const {{ handler }} = await import("./index.mjs");
-            console.log(JSON.stringify(await handler({json.dumps(match)}, {{}}) ?? null));
+            const {{ handler }} = await import("./index.mjs"), results = [];
+            for (const event of {events}) results.push(await handler(event, {{}}));
+            console.log(JSON.stringify(results));
             """
         folder = self.folder / esbuild.OUTPUT_FOLDER
-        variables = {"NOTATION_RUNTIME": json.dumps(delivered)}
-        *self.printed, result = node(
-            "--input-type=module", "-e", script, cwd=folder, **variables
-        ).splitlines()
-        return json.loads(result)
+        variables = {"NOTATION_RUNTIME": json.dumps({"dispatch": dispatch, "outputs": OUTPUTS})}
+        output = node("--input-type=module", "-e", script, cwd=folder, **variables)
+        *self.printed, results = output.splitlines()
+        return json.loads(results)

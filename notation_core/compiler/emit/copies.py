@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 from urllib.parse import quote as quote_url
 
 from notation_core.compiler.emit.printer import (
@@ -21,12 +22,14 @@ from notation_core.compiler.emit.printer import (
     quote,
     specifier_of,
 )
-from notation_core.compiler.esbuild import EXTERNAL_SUFFIX, SDK_FOLDER
+from notation_core.compiler.esbuild import CHUNKS, EXTERNAL_SUFFIX, SDK_FOLDER
 from notation_core.compiler.link.marking import Marks
+from notation_core.compiler.link.origins import Origins
 from notation_core.compiler.link.parts import Outline
 from notation_core.compiler.link.program import reach
 from notation_core.compiler.link.source import Source
 from notation_core.compiler.link.uses import Replacement, Use
+from notation_core.compiler.parse.formatting import Edit
 from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.provider import sdk_file
 from notation_core.resolution import Builtin, LocalFile, Package, Sdk, TypesOnly
@@ -37,11 +40,18 @@ STAND_IN = ".stand-in"
 _NAMESPACE = "*"
 
 
+class Gate(NamedTuple):
+    file: str
+    # What it is compiled to.
+    stem: str
+
+
 @dataclass
 class Copies:
     """Files for esbuild, by name."""
 
     printed: dict[str, Printed] = field(default_factory=dict)
+    # As esbuild's command line takes them.
     entries: set[str] = field(default_factory=set)
     packages: set[Package] = field(default_factory=set)
     # A gate of each package, by the package's name.
@@ -67,7 +77,7 @@ def relative(importer: str, path: str) -> str:
     return "./" + posixpath.relpath(f"/{path}", f"/{posixpath.dirname(importer)}")
 
 
-def bundled_modules(
+def required_modules(
     sources: Mapping[str, Source], is_needed: Callable[[Request], bool]
 ) -> set[str]:
     """What Node cannot load as an ES module: CommonJS, JSON, and whatever those require."""
@@ -85,28 +95,65 @@ def bundled_modules(
 
 @dataclass
 class Copier:
-    """Where one set of copies finds its local modules."""
+    """Writes one set of copies: those of infra, or those of one unit."""
 
-    sources: Mapping[str, Source]
+    origins: Origins
     # The stem of each module that is there to be imported, and those that must be for effects.
     stems: dict[str, str]
     with_effects: Container[str]
-    bundled: Container[str]
+    required: Container[str]
     # Imports of packages that run only because they may matter.
     trials: Container[Request] = ()
     copies: Copies = field(default_factory=Copies)
 
-    def print(self, outline: Outline, marks: Marks, additions: Additions | None = None) -> Printed:
+    def is_bundled(self, path: str) -> bool:
+        """Node cannot load a name that only esbuild finds, as it does behind `export *`."""
+        if path in self.origins.infra:
+            return self.origins.infra[path].has_unlisted
+        return path in self.required or bool(self.origins.unlisted(path))
+
+    def file_of(self, path: str) -> str:
+        module = self.origins.infra.get(path) or self.origins.sources[path]
+        return self.stems.get(path, stem_of(path)) + module.extension
+
+    def print(self, outline: Outline, marks: Marks, additions: Additions) -> Printed:
         source = outline.source
         if isinstance(source.jsx.runtime, Package) and source.jsx in marks.needed:
             self.copies.packages.add(source.jsx.runtime)
+        if self.is_bundled(source.path):
+            additions.edits += _own_places(source)
         return Printer(outline, marks, _Linker(self, source), rewrites_infra=False).run(additions)
 
     def add(self, source: Source, printed: Printed, is_entry: bool) -> None:
-        name = self.stems[source.path] + source.extension
+        name = self.file_of(source.path)
         self.copies.printed[name] = printed
         if is_entry:
-            self.copies.entries.add(name)
+            self.copies.entries.add(f"./{name}")
+        if is_entry and self.is_bundled(source.path):
+            # With a second importer, its code goes to a chunk, where its own imports expect it.
+            self.gate(source, 0, [f"export * from {quote(relative(name, name))};"])
+
+    def gate(self, importer: Source, offset: int, lines: list[str]) -> Gate:
+        """It is written beside its importer, to find the same packages, and compiled to a chunk."""
+        text, folder = "\n".join(lines).encode(), posixpath.dirname(stem_of(importer.path))
+        # The kind of module decides what the default export of CommonJS is.
+        extension = ".mts" if importer.extension.startswith(".m") else ".ts"
+        name = f"gate-{digest(text + f'{folder}{extension}'.encode())}"
+        gate = Gate(posixpath.join(folder, f".notation-{name}{extension}"), f"{CHUNKS}/{name}")
+        self.copies.printed.setdefault(
+            gate.file, Printed(importer.module, text, [(0, offset, False)])
+        )
+        self.copies.entries.add(f"{gate.stem}=./{gate.file}")
+        return gate
+
+
+def _own_places(source: Source) -> Iterator[Edit]:
+    """Bundled code runs from another folder, and must still find the files beside it."""
+    places = {"__dirname": posixpath.dirname(source.path), "__filename": source.path}
+    for name in source.module.names.globals:
+        place = places.get(source.module.syntax.of(name))
+        if place is not None and name.kind == "identifier":
+            yield Edit(name.start, name.end, f"{PLAN}.place({quote(place)})".encode())
 
 
 @dataclass
@@ -124,7 +171,7 @@ class _Linker:
         if isinstance(target, Builtin):
             return Route(target.specifier)
         if isinstance(target, Sdk):
-            return self._to_sdk(request, target)
+            return self._to_sdk(request, target, taken)
         if not taken.has_names and not taken.is_kept:
             return None
         if isinstance(target, Package):
@@ -135,13 +182,15 @@ class _Linker:
         return None
 
     def _external(self, stem: str) -> str:
-        return quote_url(relative(stem_of(self.source.path), stem)) + EXTERNAL_SUFFIX
+        is_bundled = self.copier.is_bundled(self.source.path)
+        place = f"{CHUNKS}/any" if is_bundled else stem_of(self.source.path)
+        return quote_url(relative(place, stem)) + EXTERNAL_SUFFIX
 
-    def _to_sdk(self, request: Request, target: Sdk) -> Route:
-        if request.form == "require":
+    def _to_sdk(self, request: Request, target: Sdk, taken: Taken) -> Route:
+        if request.form == "require" or taken.is_star:
             return Route(target.specifier)
         file = f"{SDK_FOLDER}/{sdk_file(target.specifier)}"
-        self.copier.copies.entries.add(file)
+        self.copier.copies.entries.add(f"./{file}")
         return Route(self._external(file.removesuffix(".ts")))
 
     def _to_local(self, request: Request, path: str, taken: Taken) -> Route | None:
@@ -150,19 +199,19 @@ class _Linker:
             return Route(self._external(stem_of(path) + STAND_IN))
         if not taken.has_names and path not in copier.with_effects:
             return None
-        stem = copier.stems.get(path, stem_of(path))
-        if path not in copier.bundled:
-            return Route(self._external(stem))
-        file = relative(stem_of(self.source.path), stem + copier.sources[path].extension)
+        if not copier.is_bundled(path):
+            return Route(self._external(copier.stems.get(path, stem_of(path))))
+        file = relative(stem_of(self.source.path), copier.file_of(path))
         return self._through_gate(request, file, taken)
 
     def _through_gate(self, request: Request, specifier: str, taken: Taken) -> Route:
         """esbuild would run bundled code after every other import, or before them all."""
-        if not request.is_static or taken.is_star or self.source.path in self.copier.bundled:
+        if request.form == "require" or self.source.path in self.copier.required:
             return Route(specifier)
-        names = sorted({name for name in taken.names if name is not None})
         lines = [f"import {quote(specifier)};"]
-        if names:
+        if taken.is_star:
+            return Route(specifier, None, self._gate(request, lines))
+        if names := sorted({name for name in taken.names if name is not None}):
             lines.append(f"export {{ {', '.join(map(quote, names))} }} from {quote(specifier)};")
         if None in taken.names:
             lines.append(f"export * as {quote(_NAMESPACE)} from {quote(specifier)};")
@@ -174,15 +223,7 @@ class _Linker:
         return Route(self._gate(request, [*lines, f"{PLAN}.endTrial();", mark]), None, begin)
 
     def _gate(self, request: Request, lines: list[str]) -> str:
-        text = "\n".join(lines).encode()
-        # The kind of module decides what the default export of CommonJS is.
-        extension = ".mts" if self.source.extension.startswith(".m") else ".ts"
-        name = f".notation-gate-{digest(text + extension.encode())}"
-        stem = posixpath.join(posixpath.dirname(stem_of(self.source.path)), name)
-        copies = self.copier.copies
-        printed = Printed(self.source.module, text, [(0, request.node.start, False)])
-        copies.printed.setdefault(stem + extension, printed)
-        copies.entries.add(stem + extension)
+        gate = self.copier.gate(self.source, request.node.start, lines)
         if isinstance(target := self.source.edges[request], Package):
-            copies.gates[target.name] = stem + extension
-        return self._external(stem)
+            self.copier.copies.gates[target.name] = gate.file
+        return self._external(gate.stem)

@@ -59,7 +59,7 @@ def evaluated_files(
     infra = (InfraEntry(path, stem_of(path), program.key_of(path)) for path in program.infra)
     inputs = EvaluationInputs(
         files=tuple(sorted({**texts, **stand_ins}.items())),
-        entries=tuple(sorted({*copies.entries, *stand_ins})),
+        entries=tuple(sorted({*copies.entries, *(f"./{name}" for name in stand_ins)})),
         packages=tuple(sorted(copies.packages)),
         package_files=tuple(sorted(copies.gates.items())),
         infra=tuple(sorted(infra)),

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from notation_core.compiler.emit.copies import Copier, Copies, bundled_modules, stem_of
+from notation_core.compiler.emit.copies import Copier, Copies, required_modules, stem_of
+from notation_core.compiler.emit.printer import Additions
 from notation_core.compiler.link.facts import Facts
 from notation_core.compiler.link.keys import ExportKey
 from notation_core.compiler.link.marking import Marks
@@ -20,12 +21,14 @@ from notation_core.diagnostics import Diagnostic
 def copy_infra(program: Program, origins: Origins) -> Copies:
     sources = {path: program.sources[path] for path in program.infra_side}
     stems = {path: stem_of(path) for path in sources}
-    copier = Copier(sources, stems, sources, bundled_modules(sources, lambda _: True))
+    copier = Copier(origins, stems, sources, required_modules(sources, lambda _: True))
     for path, source in sources.items():
         root = source.module.syntax.root
         whole = Part(Role.MODULE, root, root.start, root.end, None)
-        printed = copier.print(Outline(source, [whole]), _everything(origins, source, whole))
-        copier.add(source, printed, is_entry=path in program.infra or not source.module.is_opaque)
+        marks = _everything(origins, source, whole)
+        printed = copier.print(Outline(source, [whole]), marks, Additions())
+        # A stripped copy may import any of them, and does not know what infra requires.
+        copier.add(source, printed, is_entry=path in program.infra or not origins.unlisted(path))
     return copier.copies
 
 

@@ -269,7 +269,10 @@ class Printer:
             # Any options go, since every local module is JavaScript by then. And esbuild follows
             # only the global `require`, not one that `createRequire` made.
             callee = "import" if request.form == "dynamic" else "require"
-            yield Edit(call.start, call.end, f"{callee}({target})".encode())
+            text = f"{callee}({target})"
+            if route and route.namespace:
+                text += f".then((gate) => gate[{quote(route.namespace)}])"
+            yield Edit(call.start, call.end, text.encode())
             has_own_require |= callee == "require" and callee_of(call).binding is not None
         names = self.module.names
         for name in (*names.declarations, *names.references) if has_own_require else ():

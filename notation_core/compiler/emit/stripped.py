@@ -13,8 +13,8 @@ from notation_core.compiler.emit.copies import (
     PLAN,
     Copier,
     Copies,
-    bundled_modules,
     digest,
+    required_modules,
     stem_of,
 )
 from notation_core.compiler.emit.printer import Additions, quote
@@ -71,6 +71,11 @@ class _Stripper:
         self.from_infra = set(unit.shared)
         if not plan.changed_by_others.isdisjoint(unit.shared - unit.pinned):
             self.from_infra = set(reach(sorted(unit.pinned), self._local_imports))
+        self.required = required_modules(unit.sources, self.marks.needed.__contains__)
+        # What `require` loads must be bundled, which infra's instance of it may not be.
+        self.from_infra -= {
+            path for path in self.required if not unit.sources[path].module.is_opaque
+        }
         self.with_effects = self._with_effects()
 
     def _local_imports(self, path: str) -> list[str]:
@@ -102,11 +107,9 @@ class _Stripper:
         copied = [path for path in order if path not in self.from_infra]
         marks = self.marks.copy()
         marks.live.update(link.outlines[path].parts[0] for path in copied)
-        bundled = bundled_modules(
-            {path: sources[path] for path in copied}, marks.needed.__contains__
+        copier = Copier(
+            link.origins, {}, self.with_effects, self.required, set(self._tried_imports())
         )
-        bundled.update(path for path in self.from_infra if sources[path].module.is_opaque)
-        copier = Copier(sources, {}, self.with_effects, bundled, set(self._tried_imports()))
 
         is_private = self.plan.changes_process or bool(self.plan.changed_by_others)
         if is_private or self._has_cycle(order):
@@ -119,7 +122,7 @@ class _Stripper:
             copier.stems.setdefault(path, stem_of(path, digest(printed.text)))
             exports = tuple(link.declared_exports[path])
             is_listed = bool(exports) or path in self.unit.roots
-            copier.add(sources[path], printed, is_entry=is_listed or path not in bundled)
+            copier.add(sources[path], printed, is_entry=is_listed or not copier.is_bundled(path))
             if is_listed:
                 declaring.append(DeclaringModule(path, copier.stems[path], exports))
         return copier.copies, Run(tuple(declaring), self.plan.changes_process)

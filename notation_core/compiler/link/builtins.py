@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 QUIET = PURE._replace(is_builtin=True)
 _LOUD = QUIET._replace(is_loud=True)
 _MUTATING = QUIET._replace(changes_arguments=True)
-_PROXY = _MUTATING._replace(intercepts=True)
 
 _COLLECTIONS = {
     "Array": Kind.LIST,
@@ -67,8 +66,6 @@ class Builtins:
     def unexplained(self, at: Place, holder: Obj, name: str) -> Values:
         """What a global or a variable may be, beyond what the app's own code has made it."""
         machine = self.machine
-        if holder is machine.globals and name in standard.GLOBALS:
-            return (Builtin(name),)
         machine.depend(at, machine.ambient)
         is_given = name in self.world.unit.variables or name == _VARIABLE_OF_FUNCTIONS
         if name in holder.names or (holder is machine.variables and is_given):
@@ -129,7 +126,7 @@ class Builtins:
         if owner == "process":
             return self._of_process(name, call)
         if owner == "Proxy":
-            return self.call_opaquely(call, _PROXY)
+            return (self.world.foreign.proxy(call, QUIET),)
         if owner in ("Function", "eval", "node:vm", "require"):
             # Code that is made or found while the program runs is one more unknown package.
             unknown = self.world.foreign.package(at, "globalThis", UNKNOWN)
@@ -239,11 +236,9 @@ class Builtins:
             self._define(at, first, members.get(at, second, None))
             return first
         if name == "getPrototypeOf":
-            inherent = Builtin("Object", "", on_prototype=True)
-            others = tuple(each for each in first if isinstance(each, Foreign))
-            return join(
-                *[machine.read(at, each.prototype) for each in objects], others, (inherent,)
-            )
+            inherent = (Builtin("Object", "", on_prototype=True),)
+            parents = [machine.read(at, each.prototype) or inherent for each in objects]
+            return join(*parents, tuple(each for each in first if isinstance(each, Foreign)))
         if name == "setPrototypeOf":
             for target in objects:
                 members.set_prototype(at, target, second)

@@ -90,13 +90,19 @@ class ForeignCode:
         elif region.traits.keeps_state:
             machine.write(at, machine.hidden, NOTHING, Certainty.GUESSED)
 
+    def proxy(self, call: Call, traits: Traits) -> Foreign:
+        region = self.region_at(call.at, traits)
+        self.hand_over(region, call.arguments.all)
+        self.machine.add(region.awaited, PRIMITIVE)
+        return Foreign(region, is_proxy=True)
+
     def get(self, at: Place, holder: Foreign, name: str | None) -> Values:
         region = holder.region
         self.machine.link(at, region.looks)
-        if region.traits.intercepts:
+        if holder.is_proxy:
             self.machine.link(at, region.calls)
         export = None if holder.export is None else name or ""
-        return (Foreign(region, export, name or ""),)
+        return (Foreign(region, export, name or "", holder.is_proxy),)
 
     def set(self, at: Place, holder: Foreign, values: Values) -> None:
         machine, region = self.machine, holder.region
@@ -105,7 +111,7 @@ class ForeignCode:
         machine.add(region.injected, (Foreign(region),))
         machine.write(at, region.state, NOTHING, Certainty.ALIASED)
         machine.write(at, region.reach, NOTHING, Certainty.ALIASED)
-        if region.traits.intercepts:
+        if holder.is_proxy:
             machine.link(at, region.calls)
         if region.traits.keeps_state:
             machine.effect(at, Effect.LOUD)
@@ -237,6 +243,8 @@ class ForeignCode:
         elif isinstance(value, Foreign):
             other = value.region
             machine.link(looking, other.looks)
+            if value.is_proxy:
+                machine.link(looking, other.calls)
             machine.link(calling, other.calls)
             if other.traits.is_loud and value.export is not None:
                 machine.effect(calling, Effect.LOUD)

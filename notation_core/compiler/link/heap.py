@@ -244,6 +244,8 @@ class Foreign:
     export: str | None = None
     # The last member taken.
     member: str = ""
+    # Whether it runs the app's code when a member is only read or written.
+    is_proxy: bool = False
 
 
 @dataclass(frozen=True)

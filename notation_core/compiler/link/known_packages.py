@@ -18,8 +18,6 @@ class Traits(NamedTuple):
     is_loud: bool
     # Whether it is Node's or JavaScript's own. Such objects change when their methods are called.
     is_builtin: bool = False
-    # Whether it runs the app's code when a member is only read or written, as a Proxy does.
-    intercepts: bool = False
 
 
 UNKNOWN = Traits(keeps_state=True, changes_arguments=True, is_loud=True)

@@ -68,8 +68,9 @@ class Loading:
 
     def _run_import(self, at: Place, request: Request, target: Resolution) -> None:
         if isinstance(target, LocalFile):
-            if target.path in self.frames and target.path not in self.unit.loaded:
-                self.machine.link(at, self.frames[target.path], Timing.LATER)
+            if target.path in self.frames and target.path not in self.unit.timed:
+                timing = Timing.LATER if request.form == "dynamic" else Timing.NOW
+                self.machine.link(at, self.frames[target.path], timing)
         elif not isinstance(target, (Builtin, Sdk, TypesOnly)):
             [package] = self._outside(at, target)
             assert isinstance(package, Foreign)

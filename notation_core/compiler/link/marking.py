@@ -240,7 +240,7 @@ class Marker:
             part = part.parent  # It is the grant's value that is passed on, as an argument.
         if part and self.is_cut(part):
             return
-        if frame.is_module and frame.module.path in trace.unit.loaded:
+        if frame.is_module and frame.module.path in trace.unit.timed:
             assert part
             if trace.times[part.statement] <= time:
                 self.want(part)

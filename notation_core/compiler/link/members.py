@@ -128,6 +128,7 @@ class Members:
             parents = machine.peek(holder.prototype)
             for parent in parents:
                 if not isinstance(parent, Obj):
+                    machine.depend(at, start.items)
                     found.append(self.get_from(at, parent, name, receiver))
                 elif parent not in lineage:
                     lineage.append(parent)
@@ -142,6 +143,10 @@ class Members:
             return machine.read(at, holder.whole)
         if holder.kind is Kind.FUNCTION and name == "prototype":
             self.world.classes.prototype_of(holder)
+        if holder is machine.globals and name in standard.GLOBALS:
+            # What takes a standard global's place under a computed name is taken to act like it.
+            machine.depend(at, holder.computed)
+            return join(machine.read(at, holder.slot(name)), (Builtin(name),))
         found = join(machine.read(at, holder.slot(name)), machine.read(at, holder.computed))
         if holder is machine.variables or holder is machine.globals:
             return join(found, self.world.builtins.unexplained(at, holder, name))
@@ -301,6 +306,8 @@ class Members:
                 self.machine.link(at, self._observer(at, value), timing)
             elif isinstance(value, Foreign):
                 self.machine.link(at, value.region.looks, timing)
+                if value.is_proxy:
+                    self.machine.link(at, value.region.calls, timing)
             elif isinstance(value, Namespace):
                 exported = self.world.modules.member(at, value.path, None)
                 others = (each for each in exported if not isinstance(each, Namespace))

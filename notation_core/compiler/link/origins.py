@@ -52,6 +52,7 @@ class InfraModule:
     from_sdk: tuple[tuple[str, Origin], ...]
     # Whether it may export more, as it does after `export * from "a-package"`.
     has_unlisted: bool
+    extension: str
 
 
 @dataclass
@@ -113,7 +114,8 @@ class Origins:
             for name, origin in found.items()
             if origin.kind == "sdk"
         )
-        return InfraModule(path, key, names, from_sdk, bool(self.unlisted(path)))
+        has_unlisted, extension = bool(self.unlisted(path)), self.sources[path].extension
+        return InfraModule(path, key, names, from_sdk, has_unlisted, extension)
 
     @cached_property
     def importers(self) -> dict[Binding, list[tuple[Source, Binding]]]:

@@ -36,7 +36,7 @@ class Trace:
             # A module's imports run before its statements, wherever they are written.
             statements = sorted(module.children, key=lambda part: part.role is not Role.IMPORT)
             for statement in (module, *statements):
-                self.times[statement] = len(self.times) if path in self.unit.loaded else END
+                self.times[statement] = len(self.times) if path in self.unit.timed else END
                 self.outline_of[statement] = outline
             for part in outline.parts:
                 for binding in part.bindings:
@@ -69,7 +69,7 @@ class Trace:
         found: dict[Frame, int] = {}
         starts: list[tuple[int, Frame]] = []
         for path, frame in self.world.modules.frames.items():
-            if path not in self.unit.loaded:
+            if path not in self.unit.timed:
                 continue
             found[frame] = 0
             for node, callee in frame.calls:

@@ -61,6 +61,17 @@ class Unit:
     def sources(self) -> dict[str, Source]:
         return {source.path: source for source in self.members}
 
+    @cached_property
+    def timed(self) -> frozenset[str]:
+        """The modules that load at their place in the order. `require` may load one sooner."""
+
+        def imports(path: str) -> list[str]:
+            return [to for _, to in self.sources[path].plain_edges if to in self.sources]
+
+        edges = (edge for source in self.members for edge in source.plain_edges)
+        required = [to for request, to in edges if request.form == "require" and to in self.sources]
+        return self.loaded.difference(reach(required, imports)).union(self.roots)
+
 
 def imports_within_unit(
     source: Source, infra: InfraSummary, static_only: bool = False

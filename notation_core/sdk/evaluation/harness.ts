@@ -83,7 +83,8 @@ function guardProcess(): void {
     reportThrown(mistake, loading);
     abandonLoad(mistake);
   });
-  const plan = { beginTrial, endTrial, unforeseen, declaring, declared: checkDeclared };
+  const place = (file: string) => path.join(root, file);
+  const plan = { beginTrial, endTrial, unforeseen, declaring, declared: checkDeclared, place };
   Object.defineProperty(globalThis, "$notationPlan", { value: plan });
 }
 
