@@ -11,11 +11,9 @@ from notation_core.compiler.emit.infra import missing_members
 from notation_core.compiler.emit.stripped import Run, strip, unloadable
 from notation_core.compiler.link.boundary import import_errors, migration_errors, missing_attribute
 from notation_core.compiler.link.function_slice import FunctionSlices, Span
-from notation_core.compiler.link.linked import Link
 from notation_core.compiler.link.origins import Origins
-from notation_core.compiler.link.overlap import overlap_errors
-from notation_core.compiler.link.plan_slice import PlanSlice
 from notation_core.compiler.link.program import Program
+from notation_core.compiler.link.recent import linked
 from notation_core.compiler.link.source import Source
 from notation_core.compiler.link.unit import Unit
 from notation_core.compiler.parse.imports import Request
@@ -38,27 +36,34 @@ class CompiledUnit:
 
 def unit_roots(program: Program) -> list[str]:
     """The runtime modules that may declare something: a barrel calls nothing."""
+
+    def may_declare(source: Source) -> bool:
+        for_effects = {to for request, to in source.plain_edges if request.is_bare}
+        return source.module.runs_code or not for_effects <= program.crossing
+
     paths = sorted(program.runtime.union(program.declared))
-    return [path for path in paths if program.sources[path].module.runs_code]
+    return [path for path in paths if may_declare(program.sources[path])]
 
 
 def compile_unit(unit: Unit) -> CompiledUnit:
     try:
-        link = Link(unit)
+        with linked(unit) as slices:
+            return _compiled(unit, slices)
     except AppError as error:
         return CompiledUnit(error.diagnostics)
+
+
+def _compiled(unit: Unit, slices: FunctionSlices) -> CompiledUnit:
+    link, plan = slices.link, slices.plan
     [root] = unit.roots
     own = [part for part in link.outlines[root].parts[0].children if part in link.declaring]
     makes_handlers = link.makes_handlers(root)
-    if not own and not link.declared_exports[root]:
+    if not link.declaring:
         return CompiledUnit()
-    plan = PlanSlice(link)
-    slices = FunctionSlices(plan)
     return CompiledUnit(
         (
             *plan.problems(),
             *unloadable(plan),
-            *overlap_errors(link),
             *slices.problems(slices.together),
         ),
         tuple(slices.unmarked_infra(slices.together.marks)),

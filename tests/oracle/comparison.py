@@ -1,5 +1,6 @@
 """Builds a generated app, and says how it differs from the reference."""
 
+import itertools
 import re
 import tempfile
 from dataclasses import replace
@@ -66,10 +67,8 @@ def _judge(folder, generated):
 
 
 def _same_effects(generated, function, printed, wanted, may_leave):
-    modules = generated.imported_by(path for _, path in generated.handlers[function])
-    waiting = [each for each in generated.modules if each.path in modules and _waits(each)]
-    if waiting and len(modules) > 1 and [each.path for each in waiting] != modules[:1]:
-        # Modules that load at the same time under Node load one after the other in a bundle.
+    if _has_concurrent_waits(generated, function):
+        # Which of two unrelated waits ends first is a matter of timing, under Node too.
         printed, wanted = sorted(printed), sorted(wanted)
     remaining = list(printed)
     for line in wanted:
@@ -80,8 +79,16 @@ def _same_effects(generated, function, printed, wanted, may_leave):
     return not remaining
 
 
-def _waits(module):
-    return any("await" in each.text for each in module.statements if not each.handler)
+def _has_concurrent_waits(generated, function):
+    paths = generated.imported_by(path for _, path in generated.handlers[function])
+    waiting = [
+        module.path
+        for module in generated.modules
+        if module.path in paths and any("await" in each.text for each in module.statements)
+    ]
+    # A module imports only earlier ones.
+    pairs = itertools.combinations(waiting, 2)
+    return any(first not in generated.imported_by([second]) for first, second in pairs)
 
 
 def _tags_that_may_leave(generated, app, at_plan):

@@ -65,6 +65,7 @@ THINGS = [
     Thing("const @ = new (class extends (class { n = 1; bump() { this.n++; } }) { bump() { super.bump(); <change>; } })()", ("@.n",), changes=("@.bump()",)),
     Thing("const @ = new (class extends Map { put(n) { this.set(n, n); } })()", ("@.size",), changes=("@.put(<n>)", "@.set('k', 1)")),
     Thing("const @ = new Proxy(<r>, { set(target, key, value) { target[key] = value + 1; return true; } })", ("@.a",), changes=("@.a = <n>",)),
+    Thing("const @ = new Proxy({ held: <r> }, { get: (target, key) => target.held[key] })", ("@.a", "@.b")),
     Thing("const @ = Object.defineProperty({}, 'n', { get: () => <r>.a })", ("@.n",)),
     Thing("const @ = (() => { console.log('soft <tag>'); return <n>; })()", ("@",)),
     Thing("const @ = (<change>, <n>)", ("@",)),

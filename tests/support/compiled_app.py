@@ -14,6 +14,11 @@ from notation_core.compiler.disk import load_program
 from notation_core.compiler.emit.bundle import bundle_inputs, roots_of
 from notation_core.compiler.emit.copies import STAND_IN
 from notation_core.compiler.emit.under_test import loader_modules
+from notation_core.compiler.environment import (
+    lost_variables,
+    undeclared_variables,
+    variables_not_given,
+)
 from notation_core.compiler.evaluated import compile_errors, declared_functions, manifest
 from notation_core.compiler.link.program import Layout
 from notation_core.compiler.link.source import emit_options
@@ -25,6 +30,7 @@ from notation_core.resolution.files import DiskFiles
 
 CORE = Path(notation_core.__file__).parent
 ESBUILD = str(next((CORE / "tools/node_modules/@esbuild").glob("*/bin/esbuild")))
+NOT_CACHEABLE = 75
 
 IMPORTS = (
     'import { lambda } from "@notation/aws/lambda" with { type: "infra" }; '
@@ -71,12 +77,13 @@ def install(folder, packages):
 def node(*arguments, cwd, **variables):
     environment = {**os.environ, **variables}
     done = subprocess.run(["node", *arguments], cwd=cwd, env=environment, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
+    assert done.returncode in (0, NOT_CACHEABLE), done.stderr.decode()
     return done.stdout.decode()
 
 
 class App:
-    def __init__(self, root, files):
+    def __init__(self, root, files, env=None):
+        self.env = env or {}
         self.root, self.source = root, root / "source"
         write(self.source, {**DEFAULTS, **files})
         self.options = emit_options(Resolver(DiskFiles(self.source), ""))
@@ -94,7 +101,7 @@ class App:
     def program(self):
         tests = self._matching("**/*.test.ts")
         runtime = self._matching("runtime/**/*", "**/*.fn.ts")
-        layout = Layout.of("", self._matching("infra/**/*"), runtime, tests)
+        layout = Layout.of("", self._matching("infra/**/*"), runtime, tests, (), self.env)
         return load_program(self.source, layout, ESBUILD, tests)
 
     @cached_property
@@ -125,15 +132,26 @@ class App:
             problems = [each.to_json() for each in compile_errors(inputs, done.stderr, {})]
             return {"problems": problems, "constructs": [], "handlers": []}
         folder /= esbuild.OUTPUT_FOLDER
-        (folder / "manifest.json").write_bytes(manifest(inputs, "", ()))
-        self.printed_at_plan = node(esbuild.HARNESS, "manifest.json", "record.json", cwd=folder)
+        (folder / "manifest.json").write_bytes(manifest(inputs, "", self.env))
+        self.printed_at_plan = node(
+            esbuild.HARNESS, "manifest.json", "record.json", cwd=folder, **self.env
+        )
         return json.loads((folder / "record.json").read_bytes())
 
     @cached_property
     def diagnostics(self):
         problems = self.record["problems"] if self.compiled.evaluated else []
         located = (self.compiled.at_users_lines(Diagnostic.from_json(each)) for each in problems)
-        return [*self.compiled.diagnostics, *located]
+        has_run = self.compiled.evaluated and "variables" in self.record
+        lost = lost_variables(self.record, self.compiled) if has_run else ()
+        return [*self.compiled.diagnostics, *located, *lost]
+
+    def variable_messages(self, shell):
+        """The mistakes with variables, if `shell` has those that are set where Pants runs."""
+        found = list(map(self.compiled.at_users_lines, undeclared_variables(self.record, shell)))
+        for name, function in self.functions.items():
+            found += variables_not_given(self.record, name, function.inputs.variables)
+        return render(found, {})
 
     @property
     def messages(self):

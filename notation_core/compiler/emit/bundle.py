@@ -11,22 +11,32 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from notation_core.compiler.emit.printer import Printed, Printer, Route, Taken, quote, specifier_of
+from notation_core.compiler.emit.printer import (
+    Additions,
+    Printed,
+    Printer,
+    Route,
+    Taken,
+    around,
+    quote,
+    specifier_of,
+)
 from notation_core.compiler.esbuild import BUNDLE_ENTRY, SDK_FOLDER
 from notation_core.compiler.link.function_slice import FunctionSlices
 from notation_core.compiler.link.keys import ExportKey
-from notation_core.compiler.link.linked import Link
 from notation_core.compiler.link.marking import Marks
-from notation_core.compiler.link.overlap import overlap_errors
+from notation_core.compiler.link.overlap import Wait, race_errors
 from notation_core.compiler.link.parts import Outline, Part
-from notation_core.compiler.link.plan_slice import PlanSlice
 from notation_core.compiler.link.program import is_external, reach
+from notation_core.compiler.link.recent import linked
 from notation_core.compiler.link.source import BOUNDARIES
 from notation_core.compiler.link.unit import Unit
 from notation_core.compiler.link.uses import Read, Replacement, Use
 from notation_core.compiler.link.variables import mentions_variables, variables_read
+from notation_core.compiler.parse.formatting import Edit
 from notation_core.compiler.parse.imports import Request
 from notation_core.diagnostics import AppError, Site
 from notation_core.resolution import LocalFile, Package
@@ -71,17 +81,22 @@ def bundle_inputs(
     handlers: Iterable[Handler], unit: Unit, lock_root: str, externals: Iterable[str] = ()
 ) -> BundleInputs:
     """`unit` has the roots that `roots_of` gives. Raises AppError."""
-    handlers = sorted(handlers)
-    link = Link(unit)
-    slices = FunctionSlices(PlanSlice(link))
+    with linked(unit) as slices:
+        return _inputs(sorted(handlers), slices, lock_root, tuple(externals))
+
+
+def _inputs(
+    handlers: list[Handler], slices: FunctionSlices, lock_root: str, externals: tuple[str, ...]
+) -> BundleInputs:
+    link = slices.link
     exports = [ExportKey(each.module, each.name) for each in handlers]
     marker = slices.of(exports)
     # Each module has been checked by itself, but not together with the others.
-    if problems := [*slices.problems(marker), *overlap_errors(link)]:
+    if problems := [*slices.problems(marker), *race_errors(link, slices.plan.waits)]:
         raise AppError(*problems)
     active = link.trace.calling
     inputs = _Bundler(
-        handlers, link.outlines, marker.marks, active, lock_root, tuple(externals)
+        handlers, link.outlines, marker.marks, active, slices.plan.waits, lock_root, externals
     ).run()
     if mentions_variables(link):
         inputs.variables = variables_read(link, slices.least(exports))
@@ -97,11 +112,13 @@ class _Bundler:
         outlines: dict[str, Outline],
         marks: Marks,
         active: set[Part],
+        waits: list[Wait],
         lock_root: str,
         externals: tuple[str, ...],
     ) -> None:
         self.handlers, self.lock_root, self.externals = handlers, lock_root, externals
         self.outlines, self.marks, self.active = outlines, marks, active
+        self.waits = {wait.path: wait for wait in waits}
         self.with_effects = self._with_effects()
         self.inputs = BundleInputs(
             {"package.json": b"{}"}
@@ -122,7 +139,8 @@ class _Bundler:
         for path in self.queue:
             self.current = path
             source = self.outlines[self.current].source
-            printed = Printer(self.outlines[self.current], self.marks, self).run()
+            printer = Printer(self.outlines[path], self.marks, self)
+            printed = printer.run(self._meanwhile(printer))
             self.inputs.printed[self.files[self.current]] = printed
             self.inputs.files[self.files[self.current]] = printed.text
             if isinstance(source.jsx.runtime, Package) and source.jsx in self.marks.needed:
@@ -131,16 +149,55 @@ class _Bundler:
             self.inputs.files[f"{_READS}/package.json"] = b'{ "sideEffects": false }'
         return self.inputs
 
+    def _meanwhile(self, printer: Printer) -> Additions:
+        """Runs the modules that Node would while this one waits, at the moment that it would."""
+        additions, outline = Additions(), self.outlines[self.current]
+        paths = self._overtaking(self.current)
+        if not paths:
+            return additions
+        # esbuild runs what is required when it is first asked for, and not where it is imported.
+        name = f"meanwhile{len(self.inputs.files)}"
+        imports = "".join(f"import {quote(f'./{self._file(path)}')};\n" for path in paths)
+        self.inputs.files[f"{name}-modules.mts"] = imports.encode()
+        self.inputs.files[f"{name}.mts"] = (
+            f'export const meanwhile = (value) => (require("./{name}-modules.mts"), value);\n'
+        ).encode()
+        local = printer.imported(self._from_here(f"{name}.mts"), "meanwhile")
+        for node in self.waits[self.current].nodes:
+            part = outline.part_of(node, None)
+            if part not in self.marks.live:
+                additions.after[part.statement.node] = f"{local}();\n"
+            elif node.kind == "await_expression":
+                additions.edits += around(node.children[0], f" {local}(", ")")
+            elif node.kind == "call_expression" and node["function"].kind == "await_expression":
+                start = node["function"].children[0].start
+                additions.edits.append(Edit(start, start, f" {local}(".encode()))
+                additions.edits.append(Edit(node.end, node.end, b")"))
+            else:
+                additions.edits += around(node, f" {local}(", ")")
+        additions.last = f"{local}();\n"
+        return additions
+
+    def _overtaking(self, path: str) -> list[str]:
+        meanwhile = self.waits[path].meanwhile if path in self.waits else []
+        return [each for each in meanwhile if each in self._with_own_effects]
+
+    @cached_property
+    def _with_own_effects(self) -> set[str]:
+        return {
+            path
+            for path, outline in self.outlines.items()
+            if any(map(self._has_effects, outline.parts[0].children))
+        }
+
     def _with_effects(self) -> set[str]:
         """The modules that are worth importing even when none of their names is used."""
         importers: dict[str, list[str]] = {}
-        roots = []
+        roots = [*self._with_own_effects, *filter(self._overtaking, self.waits)]
         for path, outline in self.outlines.items():
             source = outline.source
             for request, target in source.plain_edges:
                 importers.setdefault(target, []).extend([path] if request.is_static else [])
-            if any(map(self._has_effects, outline.parts[0].children)):
-                roots.append(path)
         return set(reach(roots, lambda path: importers.get(path, ())))
 
     def _has_effects(self, statement: Part) -> bool:

@@ -68,7 +68,9 @@ class Additions:
     """Text to write around some top-level statements, and some edits within them."""
 
     before: dict[Node, str] = field(default_factory=dict)
+    # This is written even if the statement is not.
     after: dict[Node, str] = field(default_factory=dict)
+    last: str = ""
     edits: list[Edit] = field(default_factory=list)
 
 
@@ -98,6 +100,10 @@ class Printed:
 def specifier_of(request: Request, target: Resolution) -> str:
     """For what is not the app's own. An alias of the tsconfig's is resolved in it."""
     return target.specifier if isinstance(target, (Builtin, Package, Sdk)) else request.specifier
+
+
+def around(node: Node, before: str, after: str) -> list[Edit]:
+    return [Edit(node.start, node.start, before.encode()), Edit(node.end, node.end, after.encode())]
 
 
 def quote(text: str) -> str:
@@ -147,7 +153,9 @@ class Printer:
             elif statement not in dropped:
                 self._write(additions.before.get(statement, "").encode(), statement.start)
                 self._copy(statement, edits)
-                self._write(f"\n{additions.after.get(statement, '')}".encode(), statement.end)
+                self._write(b"\n", statement.end)
+            self._write(additions.after.get(statement, "").encode(), statement.end)
+        self._write(additions.last.encode(), 0)
         # It stays the kind of module that it was, whatever was dropped.
         if module.interface.is_commonjs and dropped:
             self._write(b"module.exports;\n", 0)
@@ -168,7 +176,8 @@ class Printer:
 
         text, position, closed = self.module.syntax.text, node.start, -1
         for edit in merge(within(edits), within(self.module.layout), key=edit_order):
-            if edit.start < position or edit.end > node.end or edit.start == edit.end == closed:
+            is_spare_semicolon = edit == Edit(closed, closed, b";")
+            if edit.start < position or edit.end > node.end or is_spare_semicolon:
                 continue
             self._write(text[position : edit.start], position, True)
             self._write(edit.text, edit.start)

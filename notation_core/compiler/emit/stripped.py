@@ -17,15 +17,15 @@ from notation_core.compiler.emit.copies import (
     required_modules,
     stem_of,
 )
-from notation_core.compiler.emit.printer import Additions, quote
+from notation_core.compiler.emit.printer import Additions, around, quote
 from notation_core.compiler.link.keys import ModuleKey
 from notation_core.compiler.link.parts import Outline, Part, Role
 from notation_core.compiler.link.plan_slice import PlanSlice
 from notation_core.compiler.link.program import reach
 from notation_core.compiler.parse.directives import Directive
-from notation_core.compiler.parse.formatting import Edit
 from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.parse.scopes import declared_by
+from notation_core.compiler.parse.syntax import VARIABLES, Node
 from notation_core.diagnostics import Diagnostic
 from notation_core.resolution import Unresolved
 
@@ -52,7 +52,7 @@ def strip(plan: PlanSlice) -> tuple[Copies, Run]:
 
 def unloadable(plan: PlanSlice) -> Iterator[Diagnostic]:
     for part in plan.trials:
-        source = plan.trace.outline_of[part].source
+        source = plan.trace.outline_of[part.statement].source
         request = source.module.interface.statements.get(part.node)
         if request and isinstance(source.edges[request], Unresolved):
             yield Diagnostic(
@@ -77,6 +77,7 @@ class _Stripper:
             path for path in self.required if not unit.sources[path].module.is_opaque
         }
         self.with_effects = self._with_effects()
+        self.trials = set(plan.trials)
 
     def _local_imports(self, path: str) -> list[str]:
         sources = self.unit.sources
@@ -136,30 +137,60 @@ class _Stripper:
 
     def _tried_imports(self) -> Iterator[Request]:
         for part in self.plan.trials:
-            statements = self.link.trace.outline_of[part].source.module.interface.statements
+            statements = self.link.trace.outline_of[
+                part.statement
+            ].source.module.interface.statements
             if request := statements.get(part.node):
                 yield request
 
     def _additions(self, outline: Outline) -> Additions:
         additions = Additions()
+        for part in outline.parts:
+            if part in self.trials:
+                _add_trial(additions, part)
         unnamed = 0
         for part in outline.parts[0].children:
-            if part not in self.marks.live or part.role is Role.IMPORT:
-                continue
-            if part in self.link.declaring:
+            if part in self.marks.live and part in self.link.declaring:
                 names = [binding.name for binding in declared_by(part.node)]
                 unnamed += not names
                 key = quote(f"{outline.source.path} {names[0] if names else unnamed}")
                 additions.before[part.node] = f"{PLAN}.declaring({key});\n"
-            elif part in self.plan.trials and not _is_idle(part, self.link.trace.calling):
-                additions.before[part.node] = f"{PLAN}.beginTrial();\n"
-                additions.after[part.node] = f"{PLAN}.endTrial();\n"
         for call in self.link.findings.facts[outline.source.module].like_lambda:
             if next(outline.around(call.start, call.end)) in self.marks.live:
-                additions.edits.append(Edit(call.start, call.start, f"{PLAN}.declared(".encode()))
-                additions.edits.append(Edit(call.end, call.end, b")"))
+                additions.edits += around(call, f"{PLAN}.declared(", ")")
+        for wait in self.plan.waits:
+            if wait.path == outline.source.path and wait.shares_state:
+                # The modules that load meanwhile must still run here, and no later.
+                for part in (outline.part_of(node, None) for node in wait.nodes):
+                    if part not in self.marks.live:
+                        statement = part.statement.node
+                        additions.after[statement] = (
+                            additions.after.get(statement, "") + "await 0;\n"
+                        )
         return additions
 
 
-def _is_idle(statement: Part, calling: set[Part]) -> bool:
-    return statement.is_pure and statement not in calling
+def _add_trial(additions: Additions, part: Part) -> None:
+    begin, end, node = f"{PLAN}.beginTrial()", f"{PLAN}.endTrial", part.node
+    if part.role is Role.IMPORT:
+        return  # Its gate does that.
+    if part is part.statement:
+        additions.before[node], additions.after[node] = f"{begin};\n", f"{end}();\n"
+    elif node.kind.endswith("_statement"):
+        opening, closing = around(node, f"{{ {begin}; ", f"; {end}(); }}")
+        additions.edits += [opening, closing._replace(ends_statement=True)]
+    else:
+        for value in _values_in(part):
+            additions.edits += around(value, f"{end}(({begin}, ", "))")
+
+
+def _values_in(part: Part) -> list[Node]:
+    """The expressions of a declaration or of a piece of a statement."""
+    if part.role is Role.ARGUMENT:
+        return [part.node]
+    if part.role is Role.HANDLER:
+        return [each for each in part.node.children if each.kind != "spread_element"]
+    if part.node.kind == "pair_pattern":
+        return []
+    holders = part.node.children if part.node.kind in VARIABLES else [part.node]
+    return [each["value"] for each in holders if each.get("value")]

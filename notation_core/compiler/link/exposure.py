@@ -85,7 +85,6 @@ class Exposure:
             self._open_code(exposed)
         elif isinstance(exposed, Region):
             self.marker.run_frame(exposed.looks, self.time)
-            self.add_cell(exposed.held)
         elif isinstance(exposed, Foreign):
             self.add(exposed.region)
         elif isinstance(exposed, Namespace):

@@ -30,19 +30,21 @@ from notation_core.compiler.link.heap import (
     Place,
     Region,
     Settle,
+    Task,
     Timing,
     Value,
     Values,
     Wrapped,
     join,
 )
-from notation_core.compiler.link.known_packages import Traits, loads_variables
+from notation_core.compiler.link.known_packages import BLUR, Traits, loads_variables
 from notation_core.compiler.parse.syntax import Node
 
 if TYPE_CHECKING:
     from notation_core.compiler.link.world import World
 
 _CALLABLE_KINDS = (Kind.FUNCTION, Kind.CLASS)
+_READING_TRAPS = ("get", "getOwnPropertyDescriptor", "getPrototypeOf", "has", "ownKeys")
 
 
 class ForeignCode:
@@ -68,6 +70,14 @@ class ForeignCode:
                 self.machine.depend(looking, self.machine.files)
         return self.packages[name]
 
+    def blur(self, value: Value) -> Value:
+        """Treats an object as if an unknown package had it, and gives what stands for it then."""
+        frame = next(iter(self.world.modules.frames.values()))
+        region = self.region_at(Place(frame, frame.module.syntax.root), BLUR)
+        region.awaited.values[Atom.PRIMITIVE] = None
+        self.hand_over(region, (value,))
+        return Foreign(region)
+
     def region_at(self, at: Place, traits: Traits) -> Region:
         if (at, traits) not in self._results:
             self._results[at, traits] = self._region(at, traits, at.frame)
@@ -77,7 +87,7 @@ class ForeignCode:
         machine = self.machine
         looks, calls = machine.synthetic_frame(at.frame), machine.synthetic_frame(at.frame)
         region = Region(traits, home, looks, calls, at.node)
-        looks.region = region
+        looks.region = calls.region = region
         machine.depend(Place(looks, at.node), region.state)
         return region
 
@@ -94,14 +104,28 @@ class ForeignCode:
         region = self.region_at(call.at, traits)
         self.hand_over(region, call.arguments.all)
         self.machine.add(region.awaited, PRIMITIVE)
+        self.machine.add(region.traps, call.arguments.at(1))
         return Foreign(region, is_proxy=True)
+
+    def look_at(self, at: Place, value: Foreign, timing: Timing = Timing.NOW) -> None:
+        region = value.region
+        self.machine.link(at, region.looks, timing)
+        if region.traits.is_blur:
+            self.machine.link(at, region.calls, timing)  # It may have getters.
+        if not value.is_proxy:
+            return
+        handlers, anything = self.machine.peek(region.traps), (Foreign(region),)
+        for name in _READING_TRAPS:
+            traps = self.world.members.get(at, handlers, name)
+            call = Call(at, handlers, Arguments([anything, PRIMITIVE, anything]))
+            self.hand_over(region, self.world.calls.call(traps, call))
 
     def get(self, at: Place, holder: Foreign, name: str | None) -> Values:
         region = holder.region
-        self.machine.link(at, region.looks)
-        if holder.is_proxy:
-            self.machine.link(at, region.calls)
+        self.look_at(at, holder)
         export = None if holder.export is None else name or ""
+        if region.traits.is_blur:
+            return (holder,)
         return (Foreign(region, export, name or "", holder.is_proxy),)
 
     def set(self, at: Place, holder: Foreign, values: Values) -> None:
@@ -111,7 +135,7 @@ class ForeignCode:
         machine.add(region.injected, (Foreign(region),))
         machine.write(at, region.state, NOTHING, Certainty.ALIASED)
         machine.write(at, region.reach, NOTHING, Certainty.ALIASED)
-        if holder.is_proxy:
+        if holder.is_proxy or region.traits.is_blur:
             machine.link(at, region.calls)
         if region.traits.keeps_state:
             machine.effect(at, Effect.LOUD)
@@ -158,7 +182,7 @@ class ForeignCode:
         given = call.arguments.all
         is_making = self.machine.is_making or call.at.frame.is_making
         statement = _statement_of(call.at) if is_making else None
-        if statement is None or call.is_awaited or call.is_discarded:
+        if statement is None or self.machine.is_coarse or call.is_awaited or call.is_discarded:
             return given, NOTHING
         others: list[Value] = []
         bodies: list[Value] = []
@@ -194,7 +218,7 @@ class ForeignCode:
         if traits.is_builtin:
             if callee.member not in standard.ONLY_READING:
                 machine.write(at, region.state, NOTHING, Certainty.ALIASED)
-        elif traits.keeps_state or call.is_discarded:
+        elif traits.is_shared or call.is_discarded:
             machine.write(at, callee.region.state, NOTHING, Certainty.GUESSED)
         if callee.export is None or call.is_new:
             return
@@ -232,8 +256,8 @@ class ForeignCode:
                 self._start_holding(region, value)
 
     def _start_holding(self, region: Region, value: Value) -> None:
-        self.machine.add(region.held, (value,))
-        self.machine.start(lambda: self._hold(region, value))
+        region.held.values[value] = None
+        self.machine.enqueue(Task(lambda: self._hold(region, value)))
 
     def _hold(self, region: Region, value: Value) -> None:
         machine, members = self.machine, self.world.members
@@ -242,9 +266,7 @@ class ForeignCode:
             self._hold_object(region, value)
         elif isinstance(value, Foreign):
             other = value.region
-            machine.link(looking, other.looks)
-            if value.is_proxy:
-                machine.link(looking, other.calls)
+            self.look_at(looking, value)
             machine.link(calling, other.calls)
             if other.traits.is_loud and value.export is not None:
                 machine.effect(calling, Effect.LOUD)

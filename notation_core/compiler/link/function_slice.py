@@ -264,6 +264,11 @@ class FunctionSlices:
         doubtful = (marker.marks.live - marker.certain) & self.settings
         if not doubtful:
             return
+        packages = self.link.world.foreign.packages.values()
+        calls = (
+            place for each in packages if each.traits.keeps_state for place in each.state.writes
+        )
+        doubtful &= self.trace.leading_to(calls, self.cut, at_plan=False)
         for part in doubtful & self.trace.having(Effect.OUTSIDE, self.cut):
             yield _error(
                 self.link.site_of(part),

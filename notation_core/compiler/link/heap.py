@@ -120,7 +120,7 @@ class Frame:
         # Whether it is the top level of a module, or stands for code that is not the app's.
         self.is_module = False
         self.is_synthetic = False
-        # The region that it reads, if that is what it stands for.
+        # The region that it reads, or whose functions it calls, if that is what it stands for.
         self.region: Region | None = None
         # Whether it runs within the arguments of `handle.apiRequest` or the like.
         self.is_making = False
@@ -227,6 +227,8 @@ class Region:
         self.calls = calls
         # It has a value once loading waits for something of this region.
         self.awaited = Cell(home)
+        # For a Proxy, the object with its traps.
+        self.traps = Cell(home)
 
     @property
     def holds_declared(self) -> bool:

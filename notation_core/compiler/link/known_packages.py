@@ -18,10 +18,18 @@ class Traits(NamedTuple):
     is_loud: bool
     # Whether it is Node's or JavaScript's own. Such objects change when their methods are called.
     is_builtin: bool = False
+    # Whether it is the app's own objects, which were too many to tell apart.
+    is_blur: bool = False
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether all of its calls have one region between them."""
+        return self.keeps_state or self.is_blur
 
 
 UNKNOWN = Traits(keeps_state=True, changes_arguments=True, is_loud=True)
 PURE = Traits(keeps_state=False, changes_arguments=False, is_loud=False)
+BLUR = Traits(keeps_state=False, changes_arguments=True, is_loud=False, is_blur=True)
 _UTILITIES = PURE._replace(changes_arguments=True)
 _CLIENT = PURE._replace(is_loud=True)
 

@@ -7,15 +7,21 @@ from collections.abc import Callable
 
 from notation_core.compiler.link.heap import (
     PRIMITIVE,
+    Accessor,
     Atom,
+    Bound,
+    Builtin,
     Call,
     Cell,
     Certainty,
     Effect,
+    Foreign,
     Frame,
     Kind,
+    Method,
     Obj,
     Place,
+    Settle,
     Task,
     Timing,
     Value,
@@ -25,6 +31,8 @@ from notation_core.compiler.parse.syntax import Node
 
 # Deeper work waits in the queue, which keeps Python's stack short however the code nests.
 MAX_DEPTH = 48
+_COARSE_CELL = 3
+_SMALL = 8
 
 
 class OutOfBudget(Exception):
@@ -32,10 +40,15 @@ class OutOfBudget(Exception):
 
 
 class Machine:
-    def __init__(self, budget: int, is_coarse: bool) -> None:
-        """A coarse machine gives a function one frame for all of its callers."""
+    def __init__(self, budget: int, overflow: Callable[[Value], Value] | None) -> None:
+        """With `overflow` it is coarse, which takes time in proportion to the code.
+
+        A function then has one frame for all of its callers, and a cell holds few objects. Each
+        further one goes to `overflow`, which gives a value to stand for it.
+        """
         self.budget = budget
-        self.is_coarse = is_coarse
+        self._overflow = overflow
+        self.is_coarse = overflow is not None
         self.depth = 0
         self.effects: dict[Effect, dict[Place, None]] = {effect: {} for effect in Effect}
         # What each call may call, in any frame.
@@ -101,15 +114,18 @@ class Machine:
     def peek(self, cell: Cell) -> Values:
         """The cell's values, without a read on record."""
         cell.readers[self._task] = None
-        self.spend(1 + len(cell.values))
+        self.spend(_cost(len(cell.values)))
         return tuple(cell.values)
 
     def add(self, cell: Cell, values: Values) -> None:
         """Gives the cell values, without a write on record."""
         before = len(cell.values)
         for value in values:
+            is_full = len(cell.values) >= _COARSE_CELL and value not in cell.values
+            if self._overflow and is_full and _can_overflow(value):
+                value = self._overflow(value)
             cell.values[value] = None
-        self.spend(len(values))
+        self.spend(_cost(len(values)))
         if len(cell.values) > before:
             self.wake(cell)
 
@@ -190,3 +206,17 @@ class Machine:
         frame.is_synthetic = True
         self.frames.append(frame)
         return frame
+
+
+def _cost(count: int) -> int:
+    """Large sets of values are what makes the analysis slow, and they seldom come alone."""
+    return 1 if count <= _SMALL else 4 * count
+
+
+def _can_overflow(value: Value) -> bool:
+    """What leads to a declaration is never let go of."""
+    if isinstance(value, Obj):
+        return value.kind not in (Kind.DECLARED, Kind.FROM_INFRA, Kind.HANDLER)
+    if isinstance(value, Builtin):
+        return bool(value.name) or not value.on_prototype
+    return isinstance(value, (Accessor, Bound, Foreign, Method, Settle))

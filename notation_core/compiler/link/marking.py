@@ -71,7 +71,7 @@ class Marker:
         # The top-level statements whose writes may come late, and when those are read.
         self._late: dict[Part, int] = {}
         self._parked: dict[Part, list[Frame]] = {}
-        self._doubts: list[tuple[Demand, int]] | None = []
+        self._doubts: list[tuple[_Work, int]] | None = []
 
     def run(self) -> None:
         """Follows all that has been asked for, except for writes that are in doubt."""
@@ -89,8 +89,8 @@ class Marker:
     def run_with_doubts(self) -> None:
         self.certain = set(self.marks.live)
         doubts, self._doubts = self._doubts or [], None
-        for demand, time in doubts:
-            self._enqueue(demand, time)
+        for work, time in doubts:
+            self._enqueue(work, time)
         self.run()
         while self._late:
             self._want_waits()
@@ -121,7 +121,15 @@ class Marker:
         self._enqueue(Demand(place), time)
 
     def run_frame(self, frame: Frame, time: int) -> None:
-        self._enqueue(_Run(frame), time)
+        region = frame.region
+        # Such a region holds what any statement has given it, which this one may never touch.
+        is_guess = (
+            region and region.traits.is_shared and (frame is region.calls or not self.at_plan)
+        )
+        if is_guess and self._doubts is not None:
+            self._doubts.append((_Run(frame), time))
+        else:
+            self._enqueue(_Run(frame), time)
 
     def has_run(self, place: Place) -> bool:
         part = self.trace.part_of(place)
@@ -270,7 +278,7 @@ class Marker:
         if frame.callee:
             self.want(self.trace.outlines[frame.module.path].bodies[frame.function])
         if frame.region and not self.at_plan:
-            self.exposure.add(frame.region)
+            self.exposure.add_cell(frame.region.held)
         for part, events in self.trace.events(frame).items():
             if part is None or part in self.marks.live:
                 self._execute(frame, part, events)

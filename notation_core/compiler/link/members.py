@@ -305,9 +305,7 @@ class Members:
             if isinstance(value, Obj):
                 self.machine.link(at, self._observer(at, value), timing)
             elif isinstance(value, Foreign):
-                self.machine.link(at, value.region.looks, timing)
-                if value.is_proxy:
-                    self.machine.link(at, value.region.calls, timing)
+                self.world.foreign.look_at(at, value, timing)
             elif isinstance(value, Namespace):
                 exported = self.world.modules.member(at, value.path, None)
                 others = (each for each in exported if not isinstance(each, Namespace))

@@ -1,20 +1,21 @@
-"""Modules that load at the same time, and share state.
+"""Modules that load at the same time.
 
-While one module waits at its top level, Node goes on with those that do not import it. A bundle
-runs one after the other, and so may a stripped copy. That must make no difference to any value.
+While one module waits at its top level, Node goes on with those that do not import it. esbuild
+would run one after the other, and so would Node if the `await` were stripped.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from notation_core.compiler.link.facts import called_from
 from notation_core.compiler.link.heap import Cell, Certainty, Effect, Frame, Place
 from notation_core.compiler.link.linked import Link
 from notation_core.compiler.link.program import reach
 from notation_core.compiler.parse.syntax import Node
-from notation_core.diagnostics import Diagnostic, Note
+from notation_core.diagnostics import Diagnostic, Note, Site
 
 
 @dataclass
@@ -27,44 +28,80 @@ class _Accesses:
         return is_written or not self.reads.isdisjoint(other.writes)
 
 
-def overlap_errors(link: Link) -> Iterator[Diagnostic]:
+class Wait(NamedTuple):
+    """A module that awaits at its top level, and is not the last to load."""
+
+    path: str
+    # Each `await`, or the subject of a `for await`.
+    nodes: list[Node]
+    # The modules that Node runs at the first of those, up to one that awaits too.
+    meanwhile: list[str]
+    shares_state: bool
+    # A module beyond those that shares state with it, so that the two would race.
+    rival: str | None
+
+
+def find_waits(link: Link) -> list[Wait]:
     order = [path for path in link.unit.sources if path in link.unit.loaded]
-    first_awaits: dict[str, Node] = {}
+    awaits: dict[str, list[Node]] = {}
     for frame, node in link.machine.effects[Effect.AWAITS]:
-        earlier = first_awaits.get(frame.module.path)
-        if frame.is_module and (earlier is None or node.start < earlier.start):
-            first_awaits[frame.module.path] = node
-    for at, path in enumerate(order[:-1]):
-        if path in first_awaits:
-            yield from _overlaps(link, path, first_awaits[path], order[at + 1 :])
-
-
-def _overlaps(link: Link, path: str, wait: Node, later: list[str]) -> Iterator[Diagnostic]:
-    frames = link.world.modules.frames
+        if frame.is_module and frame.module.path in link.unit.loaded:
+            awaits.setdefault(frame.module.path, []).append(node)
+    if not awaits.keys() - order[-1:]:
+        return []
     importers: dict[str, list[str]] = {}
     for own, source in link.unit.sources.items():
         for request, target in source.plain_edges:
             if request.is_static:
                 importers.setdefault(target, []).append(own)
-    waiting = set(reach([path], lambda each: importers.get(each, ())))
-    statement = link.outlines[path].part_of(wait, None).statement
+
+    def waiting_for(paths: Iterable[str]) -> set[str]:
+        return set(reach(paths, lambda each: importers.get(each, ())))
+
+    found, waiting_for_any = [], waiting_for(awaits)
+    for at, path in enumerate(order[:-1]):
+        if path in awaits:
+            nodes = sorted(awaits[path], key=lambda node: node.start)
+            later = order[at + 1 :]
+            found.append(_wait(link, path, nodes, later, waiting_for([path]), waiting_for_any))
+    return found
+
+
+def _wait(
+    link: Link, path: str, nodes: list[Node], later: list[str], waiting: set[str], slow: set[str]
+) -> Wait:
+    frames = link.world.modules.frames
     delayed = _Accesses()
-    _add_accesses(delayed, frames[path], statement.start)
+    _add_accesses(
+        delayed, frames[path], link.outlines[path].part_of(nodes[0], None).statement.start
+    )
+    meanwhile: list[str] = []
+    shares_state, is_past_slow = False, False
     for other in later:
         if other in waiting:
             _add_accesses(delayed, frames[other], 0)
             continue
-        meanwhile = _Accesses()
-        _add_accesses(meanwhile, frames[other], 0)
-        if meanwhile.conflicts_with(delayed):
+        accesses = _Accesses()
+        _add_accesses(accesses, frames[other], 0)
+        is_past_slow |= other in slow
+        if is_past_slow and accesses.conflicts_with(delayed):
+            return Wait(path, nodes, meanwhile, shares_state, other)
+        if not is_past_slow:
+            meanwhile.append(other)
+            shares_state |= accesses.conflicts_with(delayed)
+    return Wait(path, nodes, meanwhile, shares_state, None)
+
+
+def race_errors(link: Link, waits: list[Wait]) -> Iterator[Diagnostic]:
+    for wait in waits:
+        if wait.rival:
             yield Diagnostic(
-                f"{other} loads while this waits, and shares state with what runs afterwards, so "
+                f"this module shares state with {wait.rival}, and neither waits for the other, so "
                 "the result depends on timing",
-                frames[path].module.site(wait.start),
-                f"import this module from {other}, so that it waits too, or import {other} first",
-                (Note("this module loads meanwhile", frames[other].module.site(0)),),
+                link.unit.sources[wait.path].module.site(wait.nodes[0].start),
+                f"import this module from {wait.rival}, or the other way round",
+                (Note("this module loads meanwhile", Site(wait.rival)),),
             )
-            return
 
 
 def _add_accesses(found: _Accesses, module: Frame, start: int) -> None:
@@ -73,7 +110,7 @@ def _add_accesses(found: _Accesses, module: Frame, start: int) -> None:
     reads = [cell for node, cell in module.reads if node.start >= start]
     writes = [(Place(module, node), cell) for node, cell in module.writes if node.start >= start]
     for frame in inner:
-        if not frame.is_synthetic or frame.region is None:
+        if frame.region is None:
             reads += [cell for _, cell in frame.reads]
         writes += [(Place(frame, node), cell) for node, cell in frame.writes]
     _add_reads(found.reads, reads)

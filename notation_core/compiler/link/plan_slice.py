@@ -9,17 +9,20 @@ from notation_core.compiler.link.heap import Cell, Certainty, Code, Effect, Fram
 from notation_core.compiler.link.keys import ExportKey, ModuleKey
 from notation_core.compiler.link.linked import Link
 from notation_core.compiler.link.marking import Marker
+from notation_core.compiler.link.overlap import find_waits, race_errors
 from notation_core.compiler.link.parts import Part, Role
 from notation_core.compiler.link.trace import END
 from notation_core.compiler.parse.access import parameters_of
 from notation_core.compiler.parse.directives import Directive
 from notation_core.compiler.parse.syntax import FUNCTIONS
+from notation_core.compiler.parse.updates import is_pure
 from notation_core.diagnostics import Diagnostic
 
 
 class PlanSlice:
     def __init__(self, link: Link) -> None:
         self.link, self.trace, self.machine = link, link.trace, link.machine
+        self.waits = find_waits(link)
         cut = {part for part, said in link.directed.items() if said is Directive.FUNCTION_ONLY}
         optional = set(filter(self._is_optional, link.parts))
         marker = self._marker = Marker(self.trace, optional, cut, at_plan=True)
@@ -54,6 +57,7 @@ class PlanSlice:
     def _ask_for_roots(self) -> None:
         link, marker = self.link, self._marker
         marker.need(map(ModuleKey, link.unit.roots))
+        marker.need(ModuleKey(wait.path) for wait in self.waits if wait.shares_state)
         for place in self.machine.effects[Effect.DECLARES]:
             marker.demand(place, END)
         for path, exports in link.declared_exports.items():
@@ -70,12 +74,18 @@ class PlanSlice:
                 marker.run()
 
     @cached_property
-    def trials(self) -> set[Part]:
-        """The statements that run only because they may matter. They must not reach outside."""
-        doubtful = self.marks.live - self.certain.live
-        return {
-            part for part in doubtful if part is part.statement and part.role is not Role.MODULE
-        }
+    def trials(self) -> list[Part]:
+        """The outermost parts that run only because they may matter. They must not reach outside."""
+        doubtful = {p for p in self.marks.live - self.certain.live if p.role is not Role.MODULE}
+        outermost = [p for p in self.link.parts if p in doubtful and p.parent not in doubtful]
+        return [part for part in outermost if not self._is_idle(part)]
+
+    def _is_idle(self, part: Part) -> bool:
+        if part.role is Role.BODY:
+            return True  # It is the call that is tried.
+        return (
+            part.role is not Role.IMPORT and is_pure(part.node) and part not in self.trace.calling
+        )
 
     @cached_property
     def writes(self) -> list[tuple[Place, Cell]]:
@@ -90,7 +100,7 @@ class PlanSlice:
                 return True
             if cell is self.machine.ambient:
                 return True
-        return any(not part.is_pure and not _are_pure(part.members) for part in self.trials)
+        return bool(self.trials)
 
     @cached_property
     def changed_by_others(self) -> set[str]:
@@ -104,6 +114,7 @@ class PlanSlice:
 
     def problems(self) -> Iterator[Diagnostic]:
         link = self.link
+        yield from race_errors(link, self.waits)
         for part, binding in self._marker.missed.items():
             yield Diagnostic(
                 f"settings need {binding.name}, but this statement is marked to run only in the function",
@@ -128,10 +139,6 @@ def can_stub(body: Part) -> bool:
     function = body.node
     parameters = parameters_of(function) if function.kind in FUNCTIONS else []
     return all(parameter.get("decorator") is None for parameter in parameters)
-
-
-def _are_pure(parts: list[Part]) -> bool:
-    return bool(parts) and all(part.is_pure for part in parts)
 
 
 def _is_own(home: Frame, writer: Frame) -> bool:

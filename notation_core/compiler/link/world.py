@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
+
 from notation_core.compiler.link.builtins import Builtins
 from notation_core.compiler.link.calls import Calls
 from notation_core.compiler.link.classes import Classes
 from notation_core.compiler.link.expressions import Expressions
 from notation_core.compiler.link.foreign import ForeignCode
+from notation_core.compiler.link.heap import Value
 from notation_core.compiler.link.loading import Loading
 from notation_core.compiler.link.machine import Machine, OutOfBudget
 from notation_core.compiler.link.members import Members
@@ -17,7 +20,8 @@ from notation_core.compiler.link.unit import Unit
 from notation_core.diagnostics import AppError, Diagnostic, Site
 
 # Ordinary code takes about one step for each byte.
-_STEPS, _STEPS_PER_BYTE = 300_000, 12
+_STEPS, _STEPS_PER_BYTE = 200_000, 4
+_COARSE_STEPS, _COARSE_STEPS_PER_BYTE = 2_000_000, 40
 
 
 class World:
@@ -26,7 +30,10 @@ class World:
     def __init__(self, unit: Unit, origins: Origins, is_coarse: bool) -> None:
         self.unit, self.origins = unit, origins
         size = sum(len(source.module.syntax.text) for source in unit.sources.values())
-        self.machine = Machine(_STEPS + _STEPS_PER_BYTE * size, is_coarse)
+        if is_coarse:
+            self.machine = Machine(_COARSE_STEPS + _COARSE_STEPS_PER_BYTE * size, self._blur)
+        else:
+            self.machine = Machine(_STEPS + _STEPS_PER_BYTE * size, None)
         self.members = Members(self)
         self.calls = Calls(self)
         self.methods = Methods(self)
@@ -36,6 +43,9 @@ class World:
         self.expressions = Expressions(self)
         self.statements = Statements(self)
         self.modules = Loading(self)
+
+    def _blur(self, value: Value) -> Value:
+        return self.foreign.blur(value)
 
 
 def interpret(unit: Unit, origins: Origins) -> World:
@@ -48,6 +58,7 @@ def interpret(unit: Unit, origins: Origins) -> World:
             world.machine.settle()
         except OutOfBudget:
             continue
+        world.machine.budget = sys.maxsize
         return world
     last = world.modules.current
     raise AppError(

@@ -143,7 +143,7 @@ async function evaluate(): Promise<object> {
   }
 
   const handlers = finishedHandlers(runtime, allLoaded);
-  linkStandIns(runtime);
+  linkStandIns(runtime, allLoaded);
   const constructs = finishedConstructs();
   const exports = manifest.infra.flatMap((module) =>
     Object.entries(infra.get(module.path) ?? {}).map(([name, value]) => [

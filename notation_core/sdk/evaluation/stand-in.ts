@@ -19,10 +19,12 @@ const SHARE_HELP =
 const standIns = new Map<string, object>();
 const checks: (() => void)[] = [];
 let loaded: ReadonlyMap<string, Namespace> = new Map();
+let noneThrew = true;
 
-/** `modules` holds the runtime modules that ran to their end. */
-export function linkStandIns(modules: ReadonlyMap<string, Namespace>): void {
+/** `modules` holds those that declare something and ran to their end. */
+export function linkStandIns(modules: ReadonlyMap<string, Namespace>, allLoaded: boolean): void {
   loaded = modules;
+  noneThrew = allLoaded;
   for (const check of checks) check();
 }
 
@@ -37,7 +39,7 @@ function createStandIn(module: string, name: string): object {
   const ownFunction = () => (declaredFunctions.has(target() as object) ? target() : undefined);
   // A module that threw has been reported, and nothing is known about its exports.
   const complain = (message: string, site: Site | null, help: string): undefined => {
-    if (loaded.has(module)) report(message, site, help);
+    if (noneThrew || loaded.has(module)) report(message, site, help);
   };
   const notAHandler = `${name}, exported by ${module}, is not a handler`;
 

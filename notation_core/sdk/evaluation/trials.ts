@@ -28,9 +28,11 @@ export function beginTrial(): void {
   trial.enterWith(unfinished);
 }
 
-export function endTrial(): void {
+/** Gives back the value of the expression that was tried, if it was one. */
+export function endTrial(value?: unknown): unknown {
   unfinished = undefined;
   trial.enterWith(undefined);
+  return value;
 }
 
 /** The mistake to report for `error`, which may have ended a trial. */
