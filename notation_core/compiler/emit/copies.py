@@ -197,6 +197,8 @@ class _Linker:
         copier = self.copier
         if request.attribute == "runtime":
             return Route(self._external(stem_of(path) + STAND_IN))
+        if path not in copier.origins.sources and path not in copier.origins.infra:
+            return None  # Its attribute is wrong, which is reported at the import.
         if not taken.has_names and path not in copier.with_effects:
             return None
         if not copier.is_bundled(path):
