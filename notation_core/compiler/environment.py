@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
@@ -18,21 +19,31 @@ _AWS_NAMES = (
 
 
 def unset_names(record: Mapping[str, Any]) -> tuple[str, ...]:
-    """The variables that the app's own code read at plan, and that were not there."""
+    """The variables that were read at plan, and were not there."""
     return tuple(sorted({each["name"] for each in record["variables"]["unset"]}))
 
 
-def undeclared_variables(record: Mapping[str, Any], shell: Container[str]) -> Iterator[Diagnostic]:
+def undeclared_variables(
+    record: Mapping[str, Any], compiled: CompiledApp, shell: Container[str]
+) -> Iterator[Diagnostic]:
     """`shell` has the variables that are set where Pants runs."""
     for access in record["variables"]["unset"]:
-        name = access["name"]
-        if name in shell:
-            yield Diagnostic(
-                f"{name} is set where Pants runs, but this code cannot see it at plan",
-                Site(**access["site"]),
+        name, site = access["name"], Site(**access["site"])
+        if name in shell and (access["isOwn"] or _is_named_at_plan(name, compiled)):
+            message = f"{name} is set where Pants runs, but this code cannot see it at plan"
+            advice = (
                 f'add "{name}" to the app\'s `env`. For a secret, or a value that differs between '
-                f'deploys, use env("{name}") from @notation/aws/core',
+                f'deploys, use env("{name}") from @notation/aws/core'
             )
+            yield compiled.at_users_lines(Diagnostic(message, site, advice))
+
+
+def _is_named_at_plan(name: str, compiled: CompiledApp) -> bool:
+    """A package then reads it on the app's behalf, as it does for a schema with that key."""
+    files = compiled.evaluated.inputs.files if compiled.evaluated else ()
+    # A name that is given to `env()` is for the deploy to read.
+    word = re.compile(rf"""(?<![\w$])(?<!env\(["']){re.escape(name)}(?![\w$])""".encode())
+    return any(word.search(text) for _, text in files)
 
 
 def variables_not_given(
@@ -49,7 +60,7 @@ def variables_not_given(
             yield Diagnostic(
                 f"the function {function_id} reads {name}, which the build is given but it is not",
                 site,
-                f"add it to the function's settings: environment: {{ {name}: process.env.{name}! }}",
+                f"add it to its settings: environment: {{ {name}: process.env.{name}! }}",
             )
 
 
@@ -58,17 +69,14 @@ def _is_set_by_lambda(name: str) -> bool:
 
 
 def lost_variables(record: Mapping[str, Any], compiled: CompiledApp) -> Iterator[Diagnostic]:
-    """Where a package was seen to set a variable, in a call that leaves the bundle with settings."""
+    """Where a package was seen to set a variable, in a call that leaves with the settings."""
+    advice = (
+        f"write {Directive.BOTH.comment} above the statement if functions need the variable, and "
+        f"{Directive.PLAN_ONLY.comment} if they do not"
+    )
     for access in record["variables"]["setByPackages"]:
-        diagnostic = compiled.at_users_lines(
-            Diagnostic(
-                f"this call sets {access['name']}, but only settings use its result, so no function "
-                "would make it",
-                Site(**access["site"]),
-                f"write {Directive.BOTH.comment} above the statement if functions need the variable, "
-                f"and {Directive.PLAN_ONLY.comment} if they do not",
-            )
-        )
+        message = f"this call sets {access['name']}, but only settings use it, so it would be lost"
+        diagnostic = compiled.at_users_lines(Diagnostic(message, Site(**access["site"]), advice))
         site = diagnostic.site
         if site and any(start <= site < end for start, end in compiled.package_calls_left_out):
             yield diagnostic

@@ -21,6 +21,7 @@ from notation_core.compiler.esbuild import (
     printed_locator,
     read_errors,
 )
+from notation_core.compiler.link.origins import Origins
 from notation_core.compiler.link.program import Program, reach
 from notation_core.compiler.link.source import Source
 from notation_core.compiler.parse.imports import Imported
@@ -132,7 +133,14 @@ def _bundled_modules(program: Program, tests: list[str]) -> set[str]:
     roots = [source.path for source in sources if source.module.is_opaque]
     for source in sources:
         roots += [to for request, to in source.plain_edges if request.form == "require"]
-    return set(reach(roots, program.runtime_imports))
+    # Only esbuild finds the names behind an `export *` of CommonJS.
+    origins = Origins(program.sources)
+    barrels = [
+        source.path
+        for source in sources
+        if any(isinstance(target, LocalFile) for target in origins.unlisted(source.path))
+    ]
+    return {*reach(roots, program.runtime_imports), *barrels}
 
 
 def _input_name(source: Source) -> str:

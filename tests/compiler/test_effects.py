@@ -12,6 +12,7 @@ PACKAGES = {
         const net = require("node:net");
         exports.Client = class { constructor(options) { this.options = options; console.log("CLIENT"); } async connect() { console.log("CONNECT"); } };
         exports.fetchInto = (target, port) => new Promise((done) => net.connect(port, "127.0.0.1", done).unref()).then(() => { target.timeout = 8; });
+        exports.connect = exports.createClient = () => console.log("CONNECT");
         exports.log = { info: () => console.log("LOGGED") };""",
     "tools": """
         let factor = 1;
@@ -118,10 +119,29 @@ def test_what_comes_after_the_declaration_cannot_change_it(build):
 
 
 def test_a_given_variable_needs_no_client_at_plan(build):
-    before = 'import db from "db"; await db.fetchInto({}, 1); new db.Client();'
+    before = 'import db from "db"; await db.connect(); const client = db.createClient();'
     app = build(with_timeout(before, "Number(process.env.LIMIT)"), env={"LIMIT": "7"})
 
     assert (app.settings["a"]["timeout"], app.printed_at_plan) == (7, "")
+
+
+def test_a_call_for_its_effect_may_change_a_given_variable(build):
+    module = with_timeout(
+        'import { setUp } from "tools"; setUp();', "Number(process.env.FROM_PACKAGE)"
+    )
+
+    assert build(module, env={"FROM_PACKAGE": "1"}).settings["a"]["timeout"] == 7
+
+
+def test_a_handler_may_take_apart_an_object_that_has_settings_too(build):
+    after = (
+        "\nexport const run = handle.apiRequest(() => { const { page } = config; return page; });"
+    )
+    app = build(
+        with_timeout("const config = { timeout: large ? 7 : 1, page: 5 };", "config.timeout", after)
+    )
+
+    assert (app.functions["a"].call(), app.functions["a"].reads) == (5, [])
 
 
 FETCHING = {

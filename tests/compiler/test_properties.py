@@ -1,140 +1,42 @@
-"""Seeded properties. The reference is the whole module, run by Node with a plain fake of infra."""
+"""Seeded properties. tests/oracle makes the apps, and runs their whole modules under plain Node."""
 
 import json
 import random
-import subprocess
 
 import pytest
 
 from notation_core.assembly.assemble import assemble
-from support.compiled_app import ESBUILD, node, runtime, write
-
-FAKE_INFRA = """
-const declared = {};
-const lambda = ({ id, ...settings }) => {
-  declared[id] = settings;
-  return { handle: { apiRequest: (body) => body } };
-};
-const fake = (name) => ({ url: `${name}.url`, arn: `${name}.arn`, id: `${name}.id` });
-const orders = fake("orders"), audit = fake("audit");
-"""
+from notation_core.compiler.link.statements import Statements
+from oracle.comparison import judge
+from oracle.generator import generate
+from oracle.hunt import smallest_example
+from oracle.model import GeneratedApp, Module, Statement
+from oracle.shrinking import shrink
+from support.compiled_app import runtime
 
 
-class Generator:
-    """Writes a module within the rules: top-level statements alone update what settings read."""
+@pytest.mark.parametrize("seed", range(40))
+def test_a_generated_app_does_what_it_does_under_plain_node(seed):
+    verdict = judge(generate(seed))
 
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.values, self.targets, self.lists, self.functions = ["1", "2"], [], [], []
-        self.count = 0
-
-    def pick(self, *options):
-        return self.random.choice(options)
-
-    def name(self):
-        self.count += 1
-        return self.pick("n", "größe", "$", "_") + str(self.count)
-
-    def number(self, depth=2):
-        if depth == 0:
-            return self.pick(*self.values)
-        a, b, c = (self.number(depth - 1) for _ in range(3))
-        shadow = self.pick("orders", "lambda", *(v for v in self.values if v.isidentifier()))
-        return self.pick(
-            a,
-            f"(({a} + {b}) % 97)",
-            f"({a} > {b} ? {c} : 3)",
-            f"({a} as number)",
-            f"(({shadow}: number) => {shadow} + 1)({a})",
-            f"[{a}, /* or */ {b}][1]",
-            *(f"{function}({a})" for function in self.functions[-2:]),
-        )
-
-    def update(self, depth=1):
-        if not self.targets:
-            return "{}"
-        target, value = self.pick(*self.targets), self.number(1)
-        options = [f"{target} += {value}", f"{target}++", f"[{target}] = [{value}]"]
-        options += [f"{each}.push({value})" for each in self.lists[-1:]]
-        if "." in target:
-            options.append(f"Object.assign({target.partition('.')[0]}, {{ a: {value} }})")
-        if depth:
-            one, two = self.update(depth - 1), self.update(depth - 1)
-            options += [
-                f"if ({value} % 2) {{ {one} }} else {{ {two} }}",
-                f"for (let i = 0; i < 2; i++) {{ {one}; {two} }}",
-                f"[1, 2].forEach(() => {{ {one} }})",
-                f"if ({value}) {{ {one}; console.log('in a block', {self.number(0)}) }}",
-            ]
-        return self.pick(*options)
-
-    def declaration(self):
-        name, value, other = self.name(), self.number(), self.number(1)
-        text, values, targets = self.pick(
-            (f"const {name} = {value}", [name], []),
-            (f"let {name} = {value}", [name], [name]),
-            (f"var {name} = {value}, {name}b = {other}", [name, f"{name}b"], [name]),
-            (f"const {name} = {{ a: {value}, b: {other} }}", [f"{name}.a", f"{name}.b"], [f"{name}.a"]),
-            (f"const {{ a: {name}, ...{name}r }} = {{ a: {value}, b: {other} }}", [name, f"{name}r.b"], []),
-            (f"const {name} = [{value}]", [f"{name}.length", f"{name}.at(-1)"], []),
-            (f"enum {name} {{ A = {value}, B = A + 1 }}", [f"{name}.B"], []),
-            (f"class {name} {{ static a = {value} }}", [f"{name}.a"], [f"{name}.a"]),
-            (f"function {name}(x: number) {{ return x + {value} }}", [], []),
-        )  # fmt: skip
-        self.values += values
-        self.targets += targets
-        self.lists += [name] if f"{name}.length" in values else []
-        self.functions += [] if values else [name]
-        return text
-
-    def function(self, function_id):
-        settings = f'{{ id: "{function_id}", timeout: {self.number()}, memory: {self.number()} }}'
-        read = self.pick("orders.url", "audit['arn']", "orders.id.length", "{ audit }", "null")
-        body = f"async () => [{self.number()}, {self.number(0)}, {read}]"
-        made = self.pick(
-            f"lambda({settings}).handle.apiRequest({body})",
-            f"declare({settings}).apiRequest({body})",
-            f"define({{ settings: {settings}, body: {body} }})",
-        )
-        return f"export const {function_id} = {made}"
-
-    def module(self):
-        statements = [
-            "const declare = (settings) => lambda(settings).handle",
-            "function define({ settings, body }) { return declare(settings).apiRequest(body) }",
-        ]
-        for function_id in ("one", "two"):
-            for _ in range(12):
-                effect = f"console.log('effect', {self.number(0)})"
-                kind = self.pick(self.declaration, self.declaration, self.update, None)
-                statements.append(kind() if kind else effect)
-            statements.append(self.function(function_id))
-        return self.pick(";\n", "\n;").join(statements)
+    assert verdict.kind == "same", smallest_example(seed, verdict)
 
 
-def reference(folder, module):
-    report = "console.log(JSON.stringify([declared, await one(), await two()]));"
-    write(folder, {"whole.ts": f"{FAKE_INFRA}{module};\n{report}"})
-    command = [ESBUILD, "whole.ts", "--outfile=whole.mjs", "--log-level=error"]
-    subprocess.run(command, cwd=folder, check=True)
-    *printed, last = node("whole.mjs", cwd=folder).splitlines()
-    return printed, *json.loads(last)
+def test_the_oracle_finds_a_lost_write_and_shrinks_it(monkeypatch):
+    # A compiler that never sees a write through a parameter.
+    monkeypatch.setattr(Statements, "_receive", lambda *_: None)
+    write = Statement("((target) => { target.a = 2; })(x1)")
+    needed = (
+        Statement("const x1 = { a: 1 }", ("x1",)),
+        write,
+        Statement("export const h = lambda({ id: 'f', timeout: x1.a }).handle.apiRequest(() => 1)", handler=("f", "h")),
+    )  # fmt: skip
+    noise = Statement("console.log('effect t1')")
+    app = GeneratedApp((Module("runtime/r0.ts", (noise, *needed, noise)),), False)
 
+    smallest = shrink(app, lambda each: judge(each).kind == "settings")
 
-@pytest.mark.parametrize("seed", range(20))
-def test_each_view_of_a_module_agrees_with_the_whole(build, tmp_path, seed):
-    module = Generator(seed).module()
-    printed, settings, *results = reference(tmp_path / "reference", module)
-
-    app = build(module)
-
-    assert app.settings == settings
-    assert "effect" not in app.printed_at_plan
-    for (name, function), result in zip(app.functions.items(), results, strict=True):
-        assert (function.call(name), function.printed) == (result, printed)
-    script = "console.log(JSON.stringify([await module.one(), await module.two()]));"
-    *under_test, last = app.under_test("runtime/a.ts", script).splitlines()
-    assert (json.loads(last), under_test) == (results, printed)
+    assert smallest.modules[0].statements == needed
 
 
 def shuffled_app(seed):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support.compiled_app import install
+
 RUN = "\nexport const run = handle.apiRequest(async () => %s);"
 
 
@@ -51,3 +53,12 @@ def test_a_variable_of_the_shell_must_be_declared_to_be_read_at_plan(build, read
     assert app.variable_messages({"OTHER": "1"}) == ""
     assert app.variable_messages({"LIMIT": "1"}).startswith("runtime/a.ts:2:")
     assert 'add "LIMIT" to the app\'s `env`' in app.variable_messages({"LIMIT": "1"})
+
+
+def test_a_package_that_reads_a_variable_counts_if_the_app_names_it(build, tmp_path):
+    schema = "exports.parse = (keys, all) => (all.DEBUG, Object.keys(keys).map((key) => all[key]));"
+    module = 'import { parse } from "schema"; lambda({ id: "a", memory: parse({ LIMIT: 1 }, process.env).length });'
+    app = build(module, install(tmp_path, {"schema": schema}))
+
+    assert app.variable_messages({"DEBUG": "1"}) == ""
+    assert "LIMIT is set where Pants runs" in app.variable_messages({"LIMIT": "1"})

@@ -193,11 +193,11 @@ def test_what_is_no_output_cannot_be_read(project, written, message):
     assert message in f"{problem['message']} {problem['help']}"
 
 
-def test_reading_a_whole_object_warns_of_the_plain_values_that_it_loses(project):
+def test_reading_a_whole_object_is_refused_if_it_would_lose_plain_values(project):
     result = assemble_reads(project, "mixed")
-    [warning] = result["diagnostics"]
-    assert result["assembly"]
-    assert (warning["severity"], warning["message"][-11:]) == ("warning", "mixed.limit")
+    [error] = result["diagnostics"]
+    assert not result["assembly"]
+    assert (error["severity"], error["message"][-11:]) == ("error", "mixed.limit")
 
 
 def test_local_code_is_listed_for_the_build(project):

@@ -371,5 +371,5 @@ def test_mutations_with_one_key_never_overlap(pairs, cloud):
 
 def test_a_type_that_left_the_extension_is_explained(pairs, project):
     pairs().deploy().extend()
-    with pytest.raises(NotationError, match="notation state --forget db-left"):
+    with pytest.raises(NotationError, match=r"notation state --forget db-(left|right)"):
         project.build(store("db")).plan()

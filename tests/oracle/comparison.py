@@ -1,6 +1,7 @@
 """Builds a generated app, and says how it differs from the reference."""
 
 import itertools
+import json
 import re
 import tempfile
 from dataclasses import replace
@@ -63,7 +64,23 @@ def _judge(folder, generated):
             return Verdict("replies", f"{name}: {replies} for {wanted.replies}")
         if not _same_effects(generated, name, function.printed, wanted.printed, may_leave):
             return Verdict("effects", f"{name}: {function.printed} for {wanted.printed}")
-    return _judge_edit(folder, generated, files, app)
+    return _judge_test_view(generated, app, expected) or _judge_edit(folder, generated, files, app)
+
+
+def _judge_test_view(generated, app, expected):
+    """The last function that has only one module, as a test would load it."""
+    for name, handlers in reversed(generated.handlers.items()):
+        if len({path for _, path in handlers}) == 1:
+            calls = ", ".join(f"await module.{handler}()" for handler, _ in handlers)
+            try:
+                output = app.under_test(handlers[0][1], f"console.log(JSON.stringify([{calls}]))")
+            except AssertionError as error:
+                return Verdict("throws in a test", f"{name}: {error}")
+            replies = json.loads(output.splitlines()[-1])
+            if replies != expected[name].replies:
+                return Verdict("in a test", f"{name}: {replies} for {expected[name].replies}")
+            return None
+    return None
 
 
 def _same_effects(generated, function, printed, wanted, may_leave):

@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field, replace
+from pathlib import PurePath
 
 NAME = re.compile(r"\bx\d+\b")
 LAMBDA = 'import { lambda } from "@notation/aws/lambda" with { type: "infra" };'
@@ -89,7 +90,7 @@ class GeneratedApp:
                 head.append(f'import * as ns{at} from "{source}";')
                 body = re.sub(rf"\b({'|'.join(names)})\b", rf"ns{at}.\1", body)
             elif style in ("barrel", "star"):
-                barrel = f"{path.rpartition('.')[0]}-{style}-{module.path.split('/')[1].split('.')[0]}.ts"
+                barrel = f"{path.rpartition('.')[0]}-{style}-{PurePath(module.path).stem}.ts"
                 passed = "*" if style == "star" else f"{{ {listed} }}"
                 files[barrel] = f'export {passed} from "{source}";'
                 head.append(f'import {{ {listed} }} from "{_specifier(barrel)}";')

@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 import notation_core
+from notation_core.cli.local_app import sdk_files
 from notation_core.compiler import esbuild
 from notation_core.compiler.app import compile_app, compile_unit, unit_roots
 from notation_core.compiler.disk import load_program
 from notation_core.compiler.emit.bundle import bundle_inputs, roots_of
 from notation_core.compiler.emit.copies import STAND_IN
-from notation_core.compiler.emit.under_test import loader_modules
 from notation_core.compiler.environment import (
     lost_variables,
     undeclared_variables,
@@ -23,9 +23,9 @@ from notation_core.compiler.evaluated import compile_errors, declared_functions,
 from notation_core.compiler.link.program import Layout
 from notation_core.compiler.link.source import emit_options
 from notation_core.compiler.link.unit import make_unit, summarise_infra
-from notation_core.compiler.provider import sdk_file
 from notation_core.diagnostics import Diagnostic, has_errors, render
-from notation_core.resolution import LocalFile, Resolver, Sdk
+from notation_core.loader.table import Compilation
+from notation_core.resolution import Resolver
 from notation_core.resolution.files import DiskFiles
 
 CORE = Path(notation_core.__file__).parent
@@ -148,7 +148,7 @@ class App:
 
     def variable_messages(self, shell):
         """The mistakes with variables, if `shell` has those that are set where Pants runs."""
-        found = list(map(self.compiled.at_users_lines, undeclared_variables(self.record, shell)))
+        found = list(undeclared_variables(self.record, self.compiled, shell))
         for name, function in self.functions.items():
             found += variables_not_given(self.record, name, function.inputs.variables)
         return render(found, {})
@@ -169,28 +169,22 @@ class App:
         return {each.id: Function(self, each) for each in declared_functions(self.record)}
 
     def under_test(self, entry, script):
-        """Runs `script` with `setOutputs` and the namespace `module`, as the loader serves it."""
-
-        def rename(importer, target):
-            if isinstance(target, LocalFile):
-                return str(self.root / "test" / target.path)
-            is_sdk = isinstance(target, Sdk)
-            return str(CORE / "sdk" / sdk_file(target.specifier)) if is_sdk else target.specifier
-
-        modules = loader_modules(self.program, [entry], rename)
+        """Runs `script` under the loader hook, with outputs set and the namespace `module`."""
+        compilation, folder = Compilation(self.program, [entry], sdk_files()), self.root / "test"
+        write(folder, compilation.inputs())
+        subprocess.run([ESBUILD, *compilation.arguments(self.options)], cwd=folder, check=True)
+        made = folder / esbuild.OUTPUT_FOLDER
+        outputs = {f.relative_to(made).as_posix(): f.read_bytes() for f in made.rglob("*.js*")}
         main = f"""
-            import {{ setOutputs }} from {json.dumps(str(CORE / "sdk/aws/testing.ts"))};
-            setOutputs({json.dumps(OUTPUTS)});
+            const outputs = new Map(Object.entries({json.dumps(OUTPUTS)}));
+            globalThis[Symbol.for("notation.testOutputs")] = outputs;
             const module = await import("./{entry}");
             {script}
             """
-        files = {path: each.printed.text for path, each in modules.items()}
-        write(self.root / "test", {**files, "main.ts": main})
-        arguments = ["main.ts", "--bundle", "--format=esm", "--platform=node", "--outfile=main.mjs"]
-        subprocess.run(
-            [ESBUILD, *arguments, "--log-level=error"], cwd=self.root / "test", check=True
-        )
-        return node("main.mjs", cwd=self.root / "test")
+        write(folder, {"table.json": compilation.table(outputs, str(self.source))})
+        arguments = ["--import", str(CORE / "sdk/loader/register.mjs"), "--input-type=module"]
+        table = str(folder / "table.json")
+        return node(*arguments, "-e", main, cwd=self.source, NOTATION_TEST_MODULES=table)
 
 
 class Function:

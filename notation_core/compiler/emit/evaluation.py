@@ -1,4 +1,4 @@
-"""All that evaluation runs: infra as written, stand-ins for runtime modules, and stripped copies."""
+"""All that evaluation runs: infra as written, stand-ins, and stripped copies."""
 
 from __future__ import annotations
 

@@ -56,7 +56,7 @@ def unloadable(plan: PlanSlice) -> Iterator[Diagnostic]:
         request = source.module.interface.statements.get(part.node)
         if request and isinstance(source.edges[request], Unresolved):
             yield Diagnostic(
-                "this import may change what settings read, but an external cannot be loaded at plan",
+                "this import may change what settings read, but no external is there at plan",
                 source.module.site(request.node.start),
                 f"if settings do not need it, write {Directive.FUNCTION_ONLY.comment} above it",
             )

@@ -107,7 +107,7 @@ class Calls:
         return NOTHING
 
     def _call_unknown(self, call: Call) -> Values:
-        """A method that JavaScript lacks, as far as is known here, so a package may have added it."""
+        """A method that is not known to be standard, so a package may have added it."""
         self.machine.depend(call.at, self.machine.ambient)
         return self.world.builtins.call_opaquely(call, PURE)
 

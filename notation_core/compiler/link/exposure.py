@@ -30,7 +30,7 @@ from notation_core.compiler.link.heap import (
 from notation_core.compiler.link.origins import Origin
 from notation_core.compiler.link.parts import Role
 from notation_core.compiler.link.trace import END
-from notation_core.compiler.parse.access import Chain
+from notation_core.compiler.parse.access import Chain, destructured
 from notation_core.compiler.parse.module import Module
 from notation_core.compiler.parse.scopes import Binding, owner_of
 from notation_core.compiler.parse.syntax import NAMESPACES, Node
@@ -216,6 +216,15 @@ class Exposure:
                 self._add_name(frame, binding, Chain((), (binding.declarations[0],), None))
 
     def _add_chain(self, module: Module, cells: list[Cell], chain: Chain) -> None:
+        entries = destructured(module.syntax, chain)
+        names = [name for _, name in entries or () if name is not None]
+        if not entries or len(names) < len(entries):
+            self._add_members(module, cells, chain)
+            return
+        for name in names:
+            self._add_members(module, cells, Chain((*chain.names, name), chain.nodes, None))
+
+    def _add_members(self, module: Module, cells: list[Cell], chain: Chain) -> None:
         """`config.page.size` needs those members, and exposes only what it ends at."""
         for at, name in enumerate(chain.names):
             is_method = chain.call is not None and at == len(chain.names) - 1

@@ -51,7 +51,7 @@ class ForeignCode:
     def __init__(self, world: World) -> None:
         self.world, self.machine = world, world.machine
         self.packages: dict[str, Region] = {}
-        # The functions that are taken for handlers' bodies, by the statement that makes the handler.
+        # The functions that are taken for handlers' bodies, by the statement that has them.
         self._bodies: dict[Node, dict[Obj, None]] = {}
         self._names: dict[Region, str] = {}
         self._results: dict[tuple[Place, Traits], Region] = {}
@@ -220,15 +220,22 @@ class ForeignCode:
                 machine.write(at, region.state, NOTHING, Certainty.ALIASED)
         elif traits.is_shared or call.is_discarded:
             machine.write(at, callee.region.state, NOTHING, Certainty.GUESSED)
-        if callee.export is None or call.is_new:
-            return
-        if call.is_discarded and not traits.keeps_state:
+        if traits.keeps_state:
+            self._change_process(callee, call)
+        elif call.is_discarded and callee.export is not None:
             # Such as `z.config(...)`: it can only be there to set the package up.
             self.hand_over(callee.region, self._functions_in(call))
-        if traits.keeps_state:
-            is_loader = loads_variables(self._names.get(callee.region, ""), callee.export)
-            cell = machine.ambient if is_loader else machine.hidden
-            machine.write(at, cell, NOTHING, Certainty.GUESSED)
+
+    def _change_process(self, callee: Foreign, call: Call) -> None:
+        """A client, and what is done with one, is taken to set no variable and no global."""
+        machine = self.machine
+        if loads_variables(self._names.get(callee.region, ""), callee.member):
+            machine.write(call.at, machine.ambient, NOTHING, Certainty.GUESSED)
+        elif callee.export is not None and callee.member not in standard.CONNECTING:
+            if call.is_discarded:
+                machine.write(call.at, machine.overrides, NOTHING, Certainty.GUESSED)
+            elif not call.is_new:
+                machine.write(call.at, machine.hidden, NOTHING, Certainty.GUESSED)
 
     def _functions_in(self, call: Call) -> Values:
         if call.at.frame.is_synthetic:

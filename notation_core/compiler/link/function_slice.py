@@ -213,7 +213,8 @@ class FunctionSlices:
 
     def package_calls_left_out(self) -> Iterator[Span]:
         """Calls that leave with the settings, on the belief that they set no variable."""
-        for place in self.link.machine.hidden.writes:
+        machine = self.link.machine
+        for place in (*machine.hidden.writes, *machine.overrides.writes):
             part = self.trace.part_of(place)
             if part is None or self.together.has_run(place) or self.together.is_cut(part):
                 continue

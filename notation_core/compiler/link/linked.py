@@ -59,7 +59,7 @@ class Link:
 
     @cached_property
     def declared_exports(self) -> dict[str, dict[str, Binding]]:
-        """For each module that loads, those of its own exports that may be a handler or a function."""
+        """For each module, those of its own exports that may be a handler or a function."""
         found: dict[str, dict[str, Binding]] = {path: {} for path in self.unit.sources}
         for path in filter(self.unit.loaded.__contains__, self.unit.sources):
             frame = self.world.modules.frames[path]

@@ -71,9 +71,12 @@ class Machine:
         self.ambient = Cell(None)
         # What any other package might set up. Only a name that nothing else explains needs it.
         self.hidden = Cell(None)
+        # The same, by a call that is there for its effect. That may change a given variable too.
+        self.overrides = Cell(None)
+        self.hidden.implies[self.overrides] = None
         self.infra = Cell(None)
         self.thrown = Cell(None)
-        self.variables.computed.implies[self.ambient] = None
+        self.variables.computed.implies = {self.ambient: None, self.overrides: None}
 
         self._queue: deque[Task] = deque()
         self._task = Task(lambda: None)

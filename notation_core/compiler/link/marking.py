@@ -114,7 +114,8 @@ class Marker:
 
     def need_cell(self, cell: Cell, time: int) -> None:
         # Nothing is kept in a function for what an unknown package might do to the process.
-        if self.at_plan or cell is not self.trace.machine.hidden:
+        machine = self.trace.machine
+        if self.at_plan or cell not in (machine.hidden, machine.overrides):
             self._enqueue(cell, time)
 
     def demand(self, place: Place, time: int) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from notation_core.compiler.link.heap import Cell, Certainty, Code, Effect, Frame, Place, Timing
+from notation_core.compiler.link.heap import Cell, Code, Effect, Frame, Place, Timing
 from notation_core.compiler.link.keys import ExportKey, ModuleKey
 from notation_core.compiler.link.linked import Link
 from notation_core.compiler.link.marking import Marker
@@ -75,7 +75,7 @@ class PlanSlice:
 
     @cached_property
     def trials(self) -> list[Part]:
-        """The outermost parts that run only because they may matter. They must not reach outside."""
+        """The outermost parts that run only because they may matter."""
         doubtful = {p for p in self.marks.live - self.certain.live if p.role is not Role.MODULE}
         outermost = [p for p in self.link.parts if p in doubtful and p.parent not in doubtful]
         return [part for part in outermost if not self._is_idle(part)]
@@ -95,12 +95,10 @@ class PlanSlice:
     @cached_property
     def changes_process(self) -> bool:
         """Whether it may leave a mark on variables, globals or packages for other units to see."""
-        for place, cell in self.writes:
-            if cell.home is None and cell.writes[place] is not Certainty.GUESSED:
-                return True
-            if cell is self.machine.ambient:
-                return True
-        return bool(self.trials)
+        shared = {cell for _, cell in self.writes if cell.home is None}
+        # Importing a package writes to this one, and is not enough by itself.
+        shared.discard(self.machine.hidden)
+        return bool(shared or self.trials)
 
     @cached_property
     def changed_by_others(self) -> set[str]:
@@ -117,7 +115,7 @@ class PlanSlice:
         yield from race_errors(link, self.waits)
         for part, binding in self._marker.missed.items():
             yield Diagnostic(
-                f"settings need {binding.name}, but this statement is marked to run only in the function",
+                f"settings need {binding.name}, but this is marked to run only in the function",
                 link.site_of(part),
                 "remove the comment above it",
             )

@@ -51,6 +51,7 @@ ONLY_READING = (
     (STRING_METHODS | ASKING | PROMISE_METHODS | _words("entries forEach format keys values"))
     | _words("decode encode equals filter find get getAll getTime map toISOString toJSON")
 ) - MUTATORS
+CONNECTING = _words("close connect disconnect end listen open ping query send start")
 LOGGING = _words("debug error fatal info log trace verbose warn")
 
 ERRORS = _words(

@@ -1,4 +1,4 @@
-"""What a statement's syntax says that it is there for. What it really does is for linking to find."""
+"""What a statement's syntax says that it is for. Linking finds what it really does."""
 
 from __future__ import annotations
 

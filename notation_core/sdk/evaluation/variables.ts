@@ -7,10 +7,10 @@ interface Access {
   site: Site;
 }
 
-const unset = new Map<string, Access>();
+const unset = new Map<string, Access & { isOwn: boolean }>();
 const setByPackages = new Map<string, Access>();
 
-/** The app's own reads of variables that are not there, and the calls in which a package set one. */
+/** The reads of variables that are not there, and the calls in which a package set one. */
 export const variablesUsed = () => ({
   unset: [...unset.values()],
   setByPackages: [...setByPackages.values()],
@@ -20,12 +20,13 @@ export function limitEnvironment(declared: readonly string[]): void {
   // Node reads the time zone from the real environment, which the replacement then hides.
   if (!declared.includes("TZ")) process.env.TZ = "UTC";
   const real = process.env;
-  const visible = Object.fromEntries(Object.entries(real).filter(([name]) => declared.includes(name)));
+  const given = Object.entries(real).filter(([name]) => declared.includes(name));
+  const visible = Object.fromEntries(given);
 
   function noteRead(name: string | symbol, trap: Function): void {
     if (typeof name !== "string" || name in visible || declared.includes(name)) return;
     const { site, isOwn } = callerSite(trap);
-    if (site && isOwn) unset.set(JSON.stringify([name, site]), { name, site });
+    if (site) unset.set(JSON.stringify([name, site, isOwn]), { name, site, isOwn });
   }
 
   process.env = new Proxy(visible, {

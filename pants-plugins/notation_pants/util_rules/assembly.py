@@ -131,14 +131,14 @@ async def build_app(app: App) -> BuiltApp:
     packaged = await concurrently(package_prebuilt(each, **implicitly()) for each in prebuilt)
     bundles.update(zip((each.id for each in prebuilt), packaged))
     found += _idle_overrides(app, bundles)
-    if unset := unset_names(evaluation.record):
-        shell = await local_variables(LocalVariablesRequest(unset), **implicitly())
-        found += undeclared_variables(evaluation.record, shell)
     for name, bundle in bundles.items():
         found += variables_not_given(evaluation.record, name, dict(bundle.variables))
     found += [diagnostic for each in bundles.values() for diagnostic in each.diagnostics]
-    lost = lost_variables(evaluation.record, compiled)
-    diagnostics = (*compiled.diagnostics, *map(compiled.at_users_lines, found), *lost)
+    located = list(lost_variables(evaluation.record, compiled))
+    if unset := unset_names(evaluation.record):
+        shell = await local_variables(LocalVariablesRequest(unset), **implicitly())
+        located += undeclared_variables(evaluation.record, compiled, shell)
+    diagnostics = (*compiled.diagnostics, *map(compiled.at_users_lines, found), *located)
     if has_errors(diagnostics):
         return BuiltApp(diagnostics)
 
