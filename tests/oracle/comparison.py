@@ -64,7 +64,9 @@ def _judge(folder, generated):
             return Verdict("replies", f"{name}: {replies} for {wanted.replies}")
         if not _same_effects(generated, name, function.printed, wanted.printed, may_leave):
             return Verdict("effects", f"{name}: {function.printed} for {wanted.printed}")
-    return _judge_test_view(generated, app, expected) or _judge_edit(folder, generated, files, app)
+    if generated.is_tested and (verdict := _judge_test_view(generated, app, expected)):
+        return verdict
+    return _judge_edit(folder, generated, files, app)
 
 
 def _judge_test_view(generated, app, expected):

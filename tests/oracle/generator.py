@@ -39,7 +39,8 @@ class _Generator:
             modules.append(self.module(f"lib/m{at}.{extension}", modules))
         for at in range(self.random.randint(1, 3)):
             modules.append(self.module(f"runtime/r{at}.ts", modules))
-        return GeneratedApp(tuple(modules), legacy_decorators=self.random.random() < 0.5)
+        legacy_decorators, is_tested = self.random.random() < 0.5, self.random.random() < 0.25
+        return GeneratedApp(tuple(modules), legacy_decorators, is_tested)
 
     def module(self, path, earlier):
         self.path, self.scope = path, _Scope()

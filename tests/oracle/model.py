@@ -38,6 +38,8 @@ class Module:
 class GeneratedApp:
     modules: tuple
     legacy_decorators: bool
+    # Whether to load it as a test would, too. That doubles the time.
+    is_tested: bool = False
 
     @property
     def handlers(self):

@@ -151,10 +151,13 @@ class Calls:
             frame.arguments.append(Cell(frame))
             machine.wake(frame.rest)
         for position, values in enumerate(given.listed):
-            node = given.nodes[position] if position < len(given.nodes) else call.at.node
-            machine.write(Place(call.at.frame, node), frame.arguments[position], values)
-        if given.rest:
-            machine.write(call.at, frame.rest, given.rest)
+            if position < len(given.nodes):
+                # The expression is needed only if this write is.
+                at = Place(call.at.frame, given.nodes[position])
+                machine.write(at, frame.arguments[position], values)
+            else:
+                machine.add(frame.arguments[position], values)
+        machine.add(frame.rest, given.rest)
 
     def bind(self, targets: Values, call: Call) -> Values:
         machine, home, given = self.machine, call.at.frame, call.arguments.after(1)

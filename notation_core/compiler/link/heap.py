@@ -104,6 +104,12 @@ class Cell:
         self.implies: dict[Cell, None] = {}
 
 
+class Variable(Cell):
+    """Unlike an object's member, it belongs to one run of its frame, which no other run can reach."""
+
+    __slots__ = ()
+
+
 class Frame:
     """The runs of a module or a function that the analysis does not tell apart."""
 
@@ -143,7 +149,7 @@ class Frame:
         while home.parent and not home.declares(binding):
             home = home.parent
         if binding not in home.variables:
-            home.variables[binding] = Cell(home, binding.declarations[0])
+            home.variables[binding] = Variable(home, binding.declarations[0])
         return home.variables[binding]
 
     def declares(self, binding: Binding) -> bool:

@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple, Union
 
 from notation_core.compiler.link.exposure import Exposure
-from notation_core.compiler.link.heap import Cell, Certainty, Frame, Place, Timing
+from notation_core.compiler.link.heap import Cell, Certainty, Frame, Place, Timing, Variable
 from notation_core.compiler.link.keys import Key, ModuleKey
 from notation_core.compiler.link.parts import Part, Role
 from notation_core.compiler.link.trace import END, Events, Trace, is_run
@@ -227,6 +227,12 @@ class Marker:
         for implied in cell.implies:
             self.need_cell(implied, time)
         for place, certainty in cell.writes.items():
+            if isinstance(cell, Variable) and cell.home is place.frame and place.frame.callee:
+                # Whoever can read it has made the call already, so no other caller is needed.
+                part = self.trace.part_of(place)
+                if part and not self.is_cut(part):
+                    self.want(part)
+                continue
             outlasts = cell.home is None or cell.home.root is not place.frame.root
             demand = Demand(place, outlasts)
             if self._doubts is not None and self._is_in_doubt(cell, place, certainty):
