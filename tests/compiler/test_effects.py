@@ -90,6 +90,7 @@ def test_what_may_change_a_setting_runs_at_plan(build, before, timeout):
         'const client = new Client({ host: config.host }); await client.connect();',
         'const client = new Client(config.database); await client.connect();',
         'log.info("starting", config);',
+        'config.timeout = 6; console.log("now", ++config.timeout);',
         'const services = { timeout: 1, client: new Client() }; config.timeout *= services.timeout;',
         'class Service { static factor = 1; run() { return client; } } const client = new Client(); config.timeout *= Service.factor;',
         'const jobs = []; const client = new Client(); jobs.push(() => client); config.timeout *= jobs.length;',

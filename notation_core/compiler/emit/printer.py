@@ -140,8 +140,9 @@ class Printer:
         inner = [part for part in dead if part is not part.statement]
         changes = (*self._removals(inner), *self._rewrites(live), *self._lazy_imports())
         edits = sorted((*changes, *additions.edits), key=edit_order)
-        for pragma in self.source.jsx.pragmas if self.source.jsx in self.marks.needed else ():
-            self._write(f"// {pragma}\n".encode(), 0)
+        if self.source.jsx in self.marks.needed:
+            for pragma in self.source.jsx.pragmas:
+                self._write(f"// {pragma}\n".encode(), 0)
         for (specifier, name), local in self._added.items():
             self._write(f"import {{ {name} as {local} }} from {quote(specifier)};\n".encode(), 0)
         exported = self._listed_exports()
@@ -243,9 +244,11 @@ class Printer:
         return Edit(entry.start, entry.end, f"{key}: {self._prefix}Rest{self._unused}".encode())
 
     def _rewrites(self, live: list[Part]) -> Iterator[Edit]:
+        if not self.rewrites_infra:
+            return
         objects: dict[Node, list[str]] = {}
         uses = sorted((use for part in live for use in part.uses if use.rewrite), key=_offset)
-        for use in uses if self.rewrites_infra else ():
+        for use in uses:
             assert use.rewrite
             node, value, member = use.rewrite
             if value is None:
@@ -283,8 +286,9 @@ class Printer:
                 text += f".then((gate) => gate[{quote(route.namespace)}])"
             yield Edit(call.start, call.end, text.encode())
             has_own_require |= callee == "require" and callee_of(call).binding is not None
-        names = self.module.names
-        for name in (*names.declarations, *names.references) if has_own_require else ():
+        if not has_own_require:
+            return
+        for name in (*self.module.names.declarations, *self.module.names.references):
             if name.binding and name.binding.name == "require":
                 yield self._renamed(name, f"{self._prefix}Require")
 

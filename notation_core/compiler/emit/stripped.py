@@ -18,11 +18,14 @@ from notation_core.compiler.emit.copies import (
     stem_of,
 )
 from notation_core.compiler.emit.printer import Additions, around, quote
+from notation_core.compiler.link.heap import Builtin
 from notation_core.compiler.link.keys import ModuleKey
 from notation_core.compiler.link.parts import Outline, Part, Role
 from notation_core.compiler.link.plan_slice import PlanSlice
 from notation_core.compiler.link.program import reach
+from notation_core.compiler.parse.access import callee_of, unwrap
 from notation_core.compiler.parse.directives import Directive
+from notation_core.compiler.parse.formatting import Edit
 from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.parse.scopes import declared_by
 from notation_core.compiler.parse.syntax import VARIABLES, Node
@@ -143,6 +146,22 @@ class _Stripper:
             if request := statements.get(part.node):
                 yield request
 
+    def _silenced(self, outline: Outline) -> Iterator[Edit]:
+        """A log line is here only for what its arguments may do, as in `console.log(count++)`."""
+        machine, syntax = self.link.machine, outline.source.module.syntax
+        if "console" in machine.globals.names:
+            return
+        for part in outline.parts:
+            if part not in self.marks.live or part.node.kind != "expression_statement":
+                continue
+            call = unwrap(part.node.children[0])
+            for callee in machine.callees.get(call, ()):
+                if not isinstance(callee, Builtin) or callee.owner != "console":
+                    continue
+                named, is_replaced = callee_of(call), callee.name in machine.patches.names
+                if syntax.of(named) == f"console.{callee.name}" and not is_replaced:
+                    yield Edit(named.start, named.end, f"{PLAN}.unheard".encode())
+
     def _additions(self, outline: Outline) -> Additions:
         additions = Additions()
         for part in outline.parts:
@@ -155,6 +174,7 @@ class _Stripper:
                 unnamed += not names
                 key = quote(f"{outline.source.path} {names[0] if names else unnamed}")
                 additions.before[part.node] = f"{PLAN}.declaring({key});\n"
+        additions.edits += self._silenced(outline)
         for call in self.link.findings.facts[outline.source.module].like_lambda:
             if next(outline.around(call.start, call.end)) in self.marks.live:
                 additions.edits += around(call, f"{PLAN}.declared(", ")")

@@ -45,8 +45,10 @@ def is_infra(program: Program, target: Resolution) -> bool:
 def migration_errors(program: Program) -> Iterator[Diagnostic]:
     wired = set(program.wired)
     for path in program.layout.runtime:
+        if path in program.infra:
+            continue
         source = program.sources[path]
-        for name in ("config", "resource") if path not in program.infra else ():
+        for name in ("config", "resource"):
             export = source.module.interface.exports.get(name)
             if export and (path in wired or _names_the_service(source, export.value)):
                 yield Diagnostic(
@@ -159,8 +161,8 @@ def _attribute_problem(
         if path not in program.infra:
             advice = f"infra imports this file: move the import to an infra module, and {advice}"
         return f"{name} is a runtime module, which infra must not load", advice
-    elif ((path in program.runtime or is_test) and is_infra(program, target)) or (
-        is_infra(program, target) and path in program.wired
+    elif is_infra(program, target) and (
+        is_test or path in program.runtime or path in program.wired
     ):
         return _needs_infra_attribute(program, path, request)
     return None

@@ -105,7 +105,7 @@ class Cell:
 
 
 class Variable(Cell):
-    """Unlike an object's member, it belongs to one run of its frame, which no other run can reach."""
+    """Unlike an object's member, it belongs to one run of its frame, and no other reaches it."""
 
     __slots__ = ()
 

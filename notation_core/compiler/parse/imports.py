@@ -103,11 +103,16 @@ class _Reader:
         text = literal(self.syntax, node)
         return self.syntax.of(node) if text is None else text
 
+    def _attribute_in(self, options: Node) -> str:
+        for entry in options.walk():
+            if entry.kind == "pair" and property_name(self.syntax, entry) == "type":
+                return literal(self.syntax, entry["value"]) or ""
+        return ""
+
     def _request(self, form: Form, node: Node, holder: Node, options: Node | None) -> Request:
         attribute = self.hidden.get(node.start, "")
-        for entry in options.walk() if options else ():
-            if entry.kind == "pair" and property_name(self.syntax, entry) == "type":
-                attribute = literal(self.syntax, entry["value"]) or ""
+        if options and not attribute:
+            attribute = self._attribute_in(options)
         request = Request(self._name(node), form, node, holder, attribute)
         self.found.requests.append(request)
         if request.is_static:

@@ -89,7 +89,7 @@ class Module:
     def pragmas(self) -> dict[str, str]:
         """The comments that choose how JSX compiles, such as `@jsxImportSource preact`."""
         found = {}
-        for start, end in self.syntax.comments if self.names.jsx else ():
+        for start, end in self.syntax.comments:
             words = self.syntax.text[start + 2 : end].decode().replace("*/", " ").split()
             found.update({a: b for a, b in zip(words, words[1:]) if a.startswith("@jsx")})
         return found

@@ -167,7 +167,9 @@ class _Binder:
         self.names.references.append(node)
 
     def _declare(self, pattern: Node | None, scope: _Scope, kind: Kind = "local") -> None:
-        for node in pattern_names(pattern) if pattern else ():
+        if pattern is None:
+            return
+        for node in pattern_names(pattern):
             name = self.syntax.of(node)
             if name not in scope.bindings:
                 scope.bindings[name] = Binding(name, kind, scope.owner, scope is self.module)

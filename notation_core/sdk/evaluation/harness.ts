@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { format } from "node:util";
 import { declaring, finishedConstructs, progress } from "./constructs.ts";
 import { checkDeclared } from "./functions.ts";
 import { finishedHandlers, nameHandlers } from "./handlers.ts";
@@ -83,8 +84,16 @@ function guardProcess(): void {
     reportThrown(mistake, loading);
     abandonLoad(mistake);
   });
-  const place = (file: string) => path.join(root, file);
-  const plan = { beginTrial, endTrial, unforeseen, declaring, declared: checkDeclared, place };
+  // What the stripped copies call.
+  const plan = {
+    beginTrial,
+    endTrial,
+    unforeseen,
+    declaring,
+    declared: checkDeclared,
+    place: (file: string) => path.join(root, file),
+    unheard: (...logged: unknown[]) => void format(...logged),
+  };
   Object.defineProperty(globalThis, "$notationPlan", { value: plan });
 }
 
