@@ -145,6 +145,13 @@ def test_a_handler_may_take_apart_an_object_that_has_settings_too(build):
     assert (app.functions["a"].call(), app.functions["a"].reads) == (5, [])
 
 
+@pytest.mark.parametrize("lock", ['Object.defineProperty(s, "n", { value: 1 })', "Object.seal(s)"])
+def test_a_member_stays_if_later_writes_depend_on_its_being_there(build, lock):
+    after = f"\nexport const run = handle.apiRequest(() => 1); console.log({lock} && (s.n = 2));"
+
+    assert build(with_timeout("const s = { n: 7 };", "s.n", after)).functions["a"].call() == 1
+
+
 FETCHING = {
     "at the top level": "{comment}await fetchInto(s, {port});\nconst {{ handle }} = lambda(s);",
     "in a helper": "{comment}const {{ handle }} = await make(); async function make() {{ await fetchInto(s, {port}); return lambda(s); }}",

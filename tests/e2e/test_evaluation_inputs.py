@@ -26,12 +26,18 @@ def build(repo, **env):
     return assembly["functions"]["a"]["timeout"], len(result.ran("Evaluate "))
 
 
-def test_declared_variables_are_in_the_key_and_others_are_unseen(pants_repo):
+def test_declared_variables_are_in_the_key_and_others_are_refused(pants_repo):
     timeout = "+process.env.BASE! + +(process.env.EXTRA ?? 0) + +(process.env.HIDDEN ?? 0)"
     write_app(pants_repo, timeout, BUILD='notation_app(name="app", env=["BASE=10", "EXTRA"])')
-    assert build(pants_repo, EXTRA="1", HIDDEN="100") == (11, 1)
-    assert build(pants_repo, EXTRA="2", HIDDEN="100") == (12, 1)
-    assert build(pants_repo, EXTRA="1", HIDDEN="200") == (11, 0)
+    assert build(pants_repo, EXTRA="1", UNREAD="100") == (11, 1)
+    assert build(pants_repo, EXTRA="2", UNREAD="100") == (12, 1)
+    assert build(pants_repo, EXTRA="1", UNREAD="200") == (11, 0)
+
+    # The evaluation comes from the cache, and the shell is still looked at.
+    refused = pants_repo.fail("package", "shop::", env={"EXTRA": "1", "HIDDEN": "100"})
+    assert refused.ran("Evaluate ") == []
+    assert "shop/runtime/a.ts:3:" in refused.output
+    assert "HIDDEN is set where Pants runs" in refused.output
 
 
 def test_declared_files_are_in_the_key_and_others_are_unseen(pants_repo):

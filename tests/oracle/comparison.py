@@ -56,6 +56,8 @@ def _judge(folder, generated):
         if app.settings.get(name) != wanted.settings:
             return Verdict("settings", f"{name}: {app.settings.get(name)} for {wanted.settings}")
         function = app.functions[name]
+        if "large" in function.reads:
+            return Verdict("refused", "assembling refuses a read of a plain value")
         try:
             replies = function.call_each([handler for handler, _ in generated.handlers[name]])
         except AssertionError as error:

@@ -209,6 +209,9 @@ class Builtins:
         if name == "assign":
             members.copy(at, call.arguments.after(1).all, first)
             return first
+        if name in ("defineProperties", "defineProperty", "preventExtensions", "seal"):
+            # What these allow afterwards depends on which members there are.
+            members.list_keys(at, tuple(objects))
         if name in ("freeze", "preventExtensions", "seal"):
             members.set(at, first, None, NOTHING)
             return first
