@@ -28,7 +28,7 @@ class CompiledUnit:
     unmarked_infra: tuple[tuple[Source, Request], ...] = ()
     stripped: tuple[Copies, Run] | None = None
     loaded: frozenset[str] = frozenset()
-    # The root's first statement that declares something, and whether it exports a handler.
+    # The root's first call that declares something, and whether it exports a handler.
     declares_at: Site | None = None
     makes_handlers: bool = False
     package_calls_left_out: tuple[Span, ...] = ()
@@ -56,7 +56,9 @@ def compile_unit(unit: Unit) -> CompiledUnit:
 def _compiled(unit: Unit, slices: FunctionSlices) -> CompiledUnit:
     link, plan = slices.link, slices.plan
     [root] = unit.roots
-    own = [part for part in link.outlines[root].parts[0].children if part in link.declaring]
+    module = unit.sources[root].module
+    declaring = link.findings.facts[module].declaring
+    own = [call for call in module.names.calls.get(None, ()) if call in declaring]
     makes_handlers = link.makes_handlers(root)
     if not link.declaring:
         return CompiledUnit()
@@ -69,7 +71,7 @@ def _compiled(unit: Unit, slices: FunctionSlices) -> CompiledUnit:
         tuple(slices.unmarked_infra(slices.together.marks)),
         strip(plan),
         unit.loaded,
-        link.site_of(own[0]) if own else None,
+        module.site(own[0].start) if own else None,
         makes_handlers,
         tuple(slices.package_calls_left_out()),
     )

@@ -58,6 +58,10 @@ MISTAKES = {
         **handler("", 'import "../lib/setup";'),
         "lib/setup.ts": f'import {HERE}"../infra/base";',
     },
+    "is infra, which runtime code must not load": {
+        **handler("", 'import "../lib/leak";'),
+        "lib/leak.ts": f'import {{ queue }} from {HERE}"@notation/aws/sqs"; queue({{ id: "leak" }});',
+    },
     "move the import to an infra module": {
         "runtime/a.ts": VALID,
         "infra/other.ts": 'import "../lib/all";',

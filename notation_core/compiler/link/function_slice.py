@@ -122,12 +122,12 @@ class FunctionSlices:
 
     def _is_spare(self, part: Part, throwing: set[Part]) -> bool:
         """Whether a quiet part is worth the proof that nothing reads what it writes."""
-        if part in self.link.declaring or part.role in (
-            Role.ARGUMENT,
-            Role.HANDLER,
-            Role.PARAMETER,
-        ):
+        if part.role in (Role.ARGUMENT, Role.HANDLER, Role.PARAMETER):
             return True
+        if part in self.link.declaring:
+            # Shared code that declares as it loads is a mistake, which must stay to be reported.
+            source = self.trace.outline_of[part.statement].source
+            return part.role is not Role.EFFECT or bool(part.owner) or not self._unmarked(source)
         if part in throwing:
             return False
         if part in self.plan.marks.live:
@@ -224,13 +224,18 @@ class FunctionSlices:
     def unmarked_infra(self, marks: Marks) -> Iterator[tuple[Source, Request]]:
         """Imports of infra with no attribute, which shared code may have for settings alone."""
         for path, source in self.link.unit.sources.items():
-            for request, target in source.edges.items():
-                is_local = isinstance(target, LocalFile) and target.path in self.link.origins.infra
-                if request.attribute or not (is_local or is_sdk_infra(target)):
-                    continue
+            for request in self._unmarked(source):
                 is_loaded = request.is_bare and ModuleKey(path) in marks.needed
                 if is_loaded or not marks.needed.isdisjoint(_keys_of(source, request)):
                     yield source, request
+
+    def _unmarked(self, source: Source) -> list[Request]:
+        found = []
+        for request, target in source.edges.items():
+            is_local = isinstance(target, LocalFile) and target.path in self.link.origins.infra
+            if not request.attribute and (is_local or is_sdk_infra(target)):
+                found.append(request)
+        return found
 
     def _misuses(self, marker: Marker) -> Iterator[Diagnostic]:
         machine = self.link.machine

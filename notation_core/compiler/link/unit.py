@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from notation_core.compiler.link.origins import InfraModule, Origins
@@ -16,21 +16,22 @@ from notation_core.resolution import Sdk
 class InfraSummary:
     """All that linking needs to know of an app's infra. Few edits change it."""
 
-    modules: Mapping[str, InfraModule] = field(hash=False)
+    described: tuple[InfraModule, ...]
     # Shared code that infra imports, and that of it which imports infra or the SDK in its turn.
     shared: frozenset[str] = frozenset()
     pinned: frozenset[str] = frozenset()
     # The names in the app's `env`.
     variables: frozenset[str] = frozenset()
 
+    @cached_property
+    def modules(self) -> dict[str, InfraModule]:
+        return {module.path: module for module in self.described}
+
 
 def summarise_infra(program: Program) -> InfraSummary:
     origins = Origins(program.sources)
-    modules = {
-        path: origins.summary(path, program.key_of(path))
-        for path in program.infra
-        if path in program.sources
-    }
+    paths = sorted(program.infra.intersection(program.sources))
+    modules = tuple(origins.summary(path, program.key_of(path)) for path in paths)
     shared = frozenset(program.infra_side) - program.infra
     importers: dict[str, list[str]] = {}
     declaring = list(program.infra)
@@ -56,6 +57,11 @@ class Unit:
     shared: frozenset[str]
     pinned: frozenset[str]
     variables: frozenset[str]
+
+    @property
+    def infra_summary(self) -> InfraSummary:
+        """The part of the app's summary that this unit can see."""
+        return InfraSummary(self.infra, self.shared, self.pinned, self.variables)
 
     @cached_property
     def sources(self) -> dict[str, Source]:

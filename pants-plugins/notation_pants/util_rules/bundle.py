@@ -13,7 +13,7 @@ from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
 from notation_core.compiler.archive import Code, describe_zip, make_zip, source_mapped
-from notation_core.compiler.emit.bundle import BundleInputs, bundle_inputs, roots_of
+from notation_core.compiler.emit.bundle import BundleInputs, bundle_inputs
 from notation_core.compiler.esbuild import (
     METAFILE,
     OUTPUT_FOLDER,
@@ -51,7 +51,7 @@ from notation_pants.util_rules.packages import (
     stage_packages,
 )
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, Esbuild, Sdk
-from notation_pants.util_rules.units import UnitRequest, select_unit
+from notation_pants.util_rules.units import select_unit
 
 _DEFAULT_ARCHITECTURE = "x86_64"
 
@@ -153,13 +153,13 @@ async def _store_folder(function_id: str, files: list[FileContent], made: Digest
 
 async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout: int) -> Bundle:
     app, bundling = request.app, request.app.bundling_of(request.id)
-    handlers = (await select_handlers(request, **implicitly())).all
-    if handlers is None:
+    handlers = await select_handlers(request, **implicitly())
+    if handlers.unit is None:
         return Bundle()
-    unit = await select_unit(UnitRequest(app, roots_of(handlers)), **implicitly())
+    unit = await select_unit(handlers.unit, **implicitly())
     configuration = await read_configuration(AppFolder(app.folder), **implicitly())
     options = bundling.options
-    inputs = bundle_inputs(handlers, unit, configuration.lock_root, options.externals)
+    inputs = bundle_inputs(handlers.all, unit, configuration.lock_root, options.externals)
     wanted = PackagesRequest(
         app.folder,
         tuple(sorted(inputs.packages)),

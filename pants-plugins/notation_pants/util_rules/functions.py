@@ -8,13 +8,15 @@ from typing import Optional
 
 from pants.engine.rules import Rule
 
-from notation_core.compiler.emit.bundle import Handler
+from notation_core.compiler.emit.bundle import Handler, roots_of
 from notation_core.compiler.evaluated import Function, declared_functions
+from notation_core.compiler.link.unit import summarise_infra
 from notation_core.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule
 from notation_pants.util_rules.app import App
 from notation_pants.util_rules.evaluation import evaluate
-from notation_pants.util_rules.units import compile_program
+from notation_pants.util_rules.modules import load_program
+from notation_pants.util_rules.units import UnitRequest, compile_program
 
 
 @dataclass(frozen=True)
@@ -39,31 +41,36 @@ class FunctionRequest:
 
 
 @dataclass(frozen=True)
-class _Bundlable:
-    by_id: dict[str, tuple[Handler, ...]] = field(hash=False)
-
-
-@rule
-async def find_bundlable(app: App) -> _Bundlable:
-    """None, if the app has a mistake that a bundle would only repeat."""
-    compiled = await compile_program(app, **implicitly())
-    if has_errors(compiled.diagnostics):
-        return _Bundlable({})
-    functions = await find_functions(app, **implicitly())
-    return _Bundlable({each.id: each.handlers for each in functions.all})
+class FunctionHandlers:
+    all: tuple[Handler, ...] = ()
+    # None if the app has a mistake that a bundle would only repeat.
+    unit: Optional[UnitRequest] = None
 
 
 @dataclass(frozen=True)
-class FunctionHandlers:
-    # None if the function cannot be bundled.
-    all: Optional[tuple[Handler, ...]]
+class _AllHandlers:
+    by_id: dict[str, FunctionHandlers] = field(hash=False)
+
+
+@rule
+async def gather_handlers(app: App) -> _AllHandlers:
+    compiled = await compile_program(app, **implicitly())
+    if has_errors(compiled.diagnostics):
+        return _AllHandlers({})
+    functions = await find_functions(app, **implicitly())
+    program = await load_program(app, **implicitly())
+    infra = summarise_infra(program)
+    by_id = {}
+    for name, handlers in functions.all:
+        by_id[name] = FunctionHandlers(handlers, UnitRequest.of(program, infra, roots_of(handlers)))
+    return _AllHandlers(by_id)
 
 
 @rule
 async def select_handlers(request: FunctionRequest) -> FunctionHandlers:
     """Where an edit to another function stops, since this is then equal to what it was."""
-    bundlable = await find_bundlable(request.app, **implicitly())
-    return FunctionHandlers(bundlable.by_id.get(request.id))
+    gathered = await gather_handlers(request.app, **implicitly())
+    return gathered.by_id.get(request.id, FunctionHandlers())
 
 
 @dataclass(frozen=True)

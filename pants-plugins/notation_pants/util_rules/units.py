@@ -15,6 +15,7 @@ from notation_core.compiler.app import (
     compile_unit,
     unit_roots,
 )
+from notation_core.compiler.link.program import Program
 from notation_core.compiler.link.unit import InfraSummary, Unit, make_unit, summarise_infra
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
 from notation_pants.util_rules.app import App
@@ -26,23 +27,27 @@ from notation_pants.util_rules.modules import (
 )
 
 
-@rule
-async def select_infra(app: App) -> InfraSummary:
-    """Where an edit stops on its way to other units, unless it changes what infra exports."""
-    return summarise_infra(await load_program(app, **implicitly()))
-
-
 @dataclass(frozen=True)
 class UnitRequest:
-    app: App
+    """It carries its own view of infra, so that a link depends on no rule of the whole app.
+
+    Any edit makes such a rule dirty, and Pants often runs what depends on it again.
+    """
+
+    folder: str
     roots: tuple[str, ...]
+    infra: InfraSummary
+
+    @classmethod
+    def of(cls, program: Program, infra: InfraSummary, roots: tuple[str, ...]) -> UnitRequest:
+        unit = make_unit(roots, program.sources, infra)
+        return cls(program.layout.folder, roots, unit.infra_summary)
 
 
 @rule
 async def select_unit(request: UnitRequest) -> Unit:
-    infra = await select_infra(request.app, **implicitly())
-    sources = await follow_imports(request.app.folder, request.roots, infra.modules)
-    return make_unit(request.roots, sources, infra)
+    sources = await follow_imports(request.folder, request.roots, request.infra.modules)
+    return make_unit(request.roots, sources, request.infra)
 
 
 @rule(desc="Link a module", level=LogLevel.DEBUG)
@@ -56,10 +61,9 @@ async def compile_program(app: App) -> CompiledApp:
     if configuration.diagnostics:
         return CompiledApp(configuration.diagnostics)
     program = await load_program(app, **implicitly())
-    roots = unit_roots(program)
-    units = await concurrently(
-        link_unit(UnitRequest(app, (root,)), **implicitly()) for root in roots
-    )
+    roots, infra = unit_roots(program), summarise_infra(program)
+    requests = [UnitRequest.of(program, infra, (root,)) for root in roots]
+    units = await concurrently(link_unit(request, **implicitly()) for request in requests)
     return compile_app(program, dict(zip(roots, units)))
 
 
