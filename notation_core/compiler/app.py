@@ -46,11 +46,18 @@ def unit_roots(program: Program) -> list[str]:
 
 
 def compile_unit(unit: Unit) -> CompiledUnit:
+    """Pants may ask again for an equal unit, as it does after an edit in the same folder."""
+    root = unit.sources[unit.roots[0]].module
+    last_unit, compiled = root.last_compiled or (None, None)
+    if last_unit == unit and isinstance(compiled, CompiledUnit):
+        return compiled
     try:
         with linked(unit) as slices:
-            return _compiled(unit, slices)
+            compiled = _compiled(unit, slices)
     except AppError as error:
-        return CompiledUnit(error.diagnostics)
+        compiled = CompiledUnit(error.diagnostics)
+    root.last_compiled = unit, compiled
+    return compiled
 
 
 def _compiled(unit: Unit, slices: FunctionSlices) -> CompiledUnit:

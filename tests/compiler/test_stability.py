@@ -2,6 +2,9 @@
 
 import pytest
 
+from notation_core.compiler.app import compile_unit
+from notation_core.compiler.link.program import Program
+from notation_core.compiler.link.unit import make_unit, summarise_infra
 from support.compiled_app import runtime
 
 MODULE = """
@@ -79,3 +82,29 @@ def test_moving_modules_changes_no_bundle(build):
     before, after = steps(build(files=FILES)), steps(build(files=files))
 
     assert [step for step in before if before[step] != after[step]] == ["evaluation"]
+
+
+@pytest.mark.parametrize(
+    ("path", "added", "linked"),
+    [
+        ("runtime/b.ts", "console.log(1);", ["runtime/b.ts"]),
+        ("lib/math.ts", "console.log(1);", ["runtime/a.ts"]),
+        ("infra/base.ts", 'queue({ id: "more" });', []),
+        ("infra/main.ts", "export const more = 1;", []),
+        ("infra/base.ts", "export const more = 1;", ["runtime/a.ts", "runtime/b.ts"]),
+    ],
+)
+def test_an_edit_links_only_the_modules_that_can_see_it(build, path, added, linked):
+    def units(program):
+        infra = summarise_infra(program)
+        roots = ("runtime/a.ts", "runtime/b.ts")
+        return {root: compile_unit(make_unit((root,), program.sources, infra)) for root in roots}
+
+    files = {**FILES, "runtime/b.ts": runtime('lambda({ id: "b" });')}
+    app = build(files=files)
+    before = units(app.program)
+    changed = build(files={**files, path: (app.source / path).read_text() + added}).program
+    # As in the daemon, only the edited file is parsed again.
+    after = units(Program(changed.layout, {**app.program.sources, path: changed.sources[path]}))
+
+    assert [root for root in before if before[root] is not after[root]] == linked

@@ -189,20 +189,6 @@ def test_a_handler_edit_runs_one_bundle_and_nothing_else(shop, path, old, new, f
 
 
 @pytest.mark.parametrize(
-    ("path", "links"),
-    [("runtime/health.ts", 1), ("lib/price.ts", 2), ("infra/api.ts", 0), ("infra/queues.ts", 0)],
-)
-def test_an_edit_links_only_the_modules_that_reach_it(shop, path, links):
-    log = shop.repo.root / ".processes-links"
-    log.write_text("")
-    text = (shop.repo.root / "shop" / path).read_text()
-    shop.repo.write({f"shop/{path}": f"{text}\n// A comment.\n"})
-
-    assert shop.rebuild() == Work()
-    assert len(log.read_text().splitlines()) == links
-
-
-@pytest.mark.parametrize(
     ("path", "old", "new"),
     [
         ("runtime/checkout.ts", "timeout: 5,", "timeout: 9,\n  memory: 256,"),

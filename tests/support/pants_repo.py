@@ -22,7 +22,7 @@ PROBE_PLUGINS = Path(__file__).resolve().parent / "pants_plugins"
 _TIME_LIMIT_S = 900
 _WATCHER_ATTEMPTS = 100
 _OWN_FILES = {"pants.toml", ".gitignore", ".pants.d", ".pids", ".last-write"}
-_GITIGNORE = "/.pants.d/\n/.pids/\n/.last-write\n/.processes*\n/dist/\nnode_modules/\n.notation/\n"
+_GITIGNORE = "/.pants.d/\n/.pids/\n/.last-write\n/.processes\n/dist/\nnode_modules/\n.notation/\n"
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ class Module:
     # What the comments above top-level statements say, and what is wrong with such comments.
     directives: dict[Node, Directive] = field(default_factory=dict)
     directive_problems: list[Diagnostic] = field(default_factory=list)
+    # The last unit that had this module as its root, and what that compiled to.
+    last_compiled: tuple[object, object] | None = None
     _writes_outside: dict[Node, bool] = field(default_factory=dict)
     _chains: dict[Node, Chain] = field(default_factory=dict)
 

@@ -24,10 +24,7 @@ from notation_pants.compat import (
 
 
 class ProcessRecorder(WorkunitsCallback):
-    """Appends each process that the engine asked for, and who answered, to `.processes`.
-
-    Each runtime module that was linked is a line in `.processes-links`.
-    """
+    """Appends each process that the engine asked for, and who answered, to `.processes`."""
 
     can_finish_async = False
 
@@ -42,9 +39,6 @@ class ProcessRecorder(WorkunitsCallback):
                         "environment": metadata["environment_type"],
                     }
                     print(json.dumps(entry), file=log)
-        links = [each for each in completed_workunits if each["name"].endswith(".link_unit")]
-        with Path(get_buildroot(), ".processes-links").open("a") as log:
-            log.write("link\n" * len(links))
 
 
 class ProcessRecorderRequest:
