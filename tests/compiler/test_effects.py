@@ -66,6 +66,7 @@ def listener():
         ('import { limit } from "../lib/star";', "limit"),
         ("Array.prototype.total = function () { return 7; };", "[].total()"),
         ("let n = 1; Promise.resolve().then(() => { n = 7; }); await new Promise((done) => setTimeout(done));", "n"),
+        ('import "../lib/requires.cjs"; import { state, late } from "../lib/late.cjs"; late(); await new Promise((done) => setTimeout(done));', "state.n"),
         ('import { soon } from "tools"; let n = 1; soon(async () => { n = 7; });', "n"),
         ('import { EventEmitter } from "node:events"; let n = 1; const e = new EventEmitter(); e.on("x", (v) => { n = v; }); e.emit("x", 7);', "n"),
         ("const s = { n: 7 }; Object.freeze(s); try { s.n = 1; } catch {}", "s.n"),
@@ -78,6 +79,8 @@ def test_what_may_change_a_setting_runs_at_plan(build, before, timeout):
         "lib/limit.ts": "export const limit = globalThis.POLYFILL;",
         "lib/set-up.cjs": "globalThis.POLYFILL = 7;",
         "lib/seven.cjs": "exports.limit = 7;",
+        "lib/requires.cjs": 'require("./late.cjs");',
+        "lib/late.cjs": "const state = (exports.state = { n: 1 }); exports.before = state.n; exports.late = () => { Promise.resolve().then(() => { state.n = 7; }); };",
         "lib/star.ts": 'export * from "./seven.cjs";',
     }
 

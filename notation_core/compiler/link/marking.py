@@ -100,13 +100,14 @@ class Marker:
         """A write that its statement does not wait for lands during some later `await`."""
         times, waits = self.trace.times, self.trace.waits
         waiting = {part.statement for part in waits}
-        # By the end it has landed, whatever was awaited on the way.
-        late = {
-            each: until for each, until in self._late.items() if each not in waiting and until < END
-        }
+        late = {each: until for each, until in self._late.items() if each not in waiting}
         self._late = {}
         for part in waits:
-            if any(times[each] < times[part.statement] <= until for each, until in late.items()):
+            time = times[part.statement]
+            # In a function, a declaration for settings leaves with its own waiting.
+            if time > self.horizon or (not self.at_plan and part.role is Role.DECLARATION):
+                continue
+            if any(times[each] < time <= until for each, until in late.items()):
                 self.want(part)
 
     def need(self, keys: Iterable[Key]) -> None:
