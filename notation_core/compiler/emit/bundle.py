@@ -27,10 +27,11 @@ from notation_core.compiler.emit.printer import (
 from notation_core.compiler.esbuild import BUNDLE_ENTRY, SDK_FOLDER
 from notation_core.compiler.link.function_slice import FunctionSlices
 from notation_core.compiler.link.keys import ExportKey
+from notation_core.compiler.link.linked import Link
 from notation_core.compiler.link.marking import Marks
 from notation_core.compiler.link.overlap import Wait, race_errors
-from notation_core.compiler.link.parts import Outline, Part
-from notation_core.compiler.link.program import is_external, reach
+from notation_core.compiler.link.parts import Part
+from notation_core.compiler.link.program import is_external
 from notation_core.compiler.link.recent import linked
 from notation_core.compiler.link.source import BOUNDARIES
 from notation_core.compiler.link.unit import Unit
@@ -94,10 +95,7 @@ def _inputs(
     # Each module has been checked by itself, but not together with the others.
     if problems := [*slices.problems(marker), *race_errors(link, slices.plan.waits)]:
         raise AppError(*problems)
-    active = link.trace.calling
-    inputs = _Bundler(
-        handlers, link.outlines, marker.marks, active, slices.plan.waits, lock_root, externals
-    ).run()
+    inputs = _Bundler(handlers, link, marker.marks, slices.plan.waits, lock_root, externals).run()
     if mentions_variables(link):
         inputs.variables = variables_read(link, slices.least(exports))
     return inputs
@@ -109,17 +107,18 @@ class _Bundler:
     def __init__(
         self,
         handlers: list[Handler],
-        outlines: dict[str, Outline],
+        link: Link,
         marks: Marks,
-        active: set[Part],
         waits: list[Wait],
         lock_root: str,
         externals: tuple[str, ...],
     ) -> None:
         self.handlers, self.lock_root, self.externals = handlers, lock_root, externals
-        self.outlines, self.marks, self.active = outlines, marks, active
+        self.outlines, self.marks, self.active = link.outlines, marks, link.trace.calling
         self.waits = {wait.path: wait for wait in waits}
-        self.with_effects = self._with_effects()
+        # The modules that are worth importing even when none of their names is used.
+        roots = [*self._with_own_effects, *filter(self._overtaking, self.waits)]
+        self.with_effects = link.unit.with_importers(roots)
         self.inputs = BundleInputs(
             {"package.json": b"{}"}
         )  # It hides any that is above the sandbox.
@@ -189,16 +188,6 @@ class _Bundler:
             for path, outline in self.outlines.items()
             if any(map(self._has_effects, outline.parts[0].children))
         }
-
-    def _with_effects(self) -> set[str]:
-        """The modules that are worth importing even when none of their names is used."""
-        importers: dict[str, list[str]] = {}
-        roots = [*self._with_own_effects, *filter(self._overtaking, self.waits)]
-        for path, outline in self.outlines.items():
-            source = outline.source
-            for request, target in source.plain_edges:
-                importers.setdefault(target, []).extend([path] if request.is_static else [])
-        return set(reach(roots, lambda path: importers.get(path, ())))
 
     def _has_effects(self, statement: Part) -> bool:
         if statement not in self.marks.live:

@@ -73,28 +73,16 @@ class _Stripper:
         # others to see.
         self.from_infra = set(unit.shared)
         if not plan.changed_by_others.isdisjoint(unit.shared - unit.pinned):
-            self.from_infra = set(reach(sorted(unit.pinned), self._local_imports))
+            self.from_infra = set(reach(sorted(unit.pinned), unit.imports))
         self.required = required_modules(unit.sources, self.marks.needed.__contains__)
         # What `require` loads must be bundled, which infra's instance of it may not be.
         self.from_infra -= {
             path for path in self.required if not unit.sources[path].module.is_opaque
         }
-        self.with_effects = self._with_effects()
+        # The modules that have live code, and those through which such a module is loaded.
+        needed = [path for path in unit.sources if ModuleKey(path) in self.marks.needed]
+        self.with_effects = unit.with_importers(needed)
         self.trials = set(plan.trials)
-
-    def _local_imports(self, path: str) -> list[str]:
-        sources = self.unit.sources
-        return [to for _, to in sources[path].plain_edges if to in sources]
-
-    def _with_effects(self) -> set[str]:
-        """The modules that have live code, and those through which such a module is loaded."""
-        importers: dict[str, list[str]] = {}
-        for path, source in self.unit.sources.items():
-            for request, target in source.plain_edges:
-                if request.is_static:
-                    importers.setdefault(target, []).append(path)
-        needed = [path for path in self.unit.sources if ModuleKey(path) in self.marks.needed]
-        return set(reach(needed, lambda path: importers.get(path, ())))
 
     def _copied_imports(self, path: str) -> list[str]:
         if path in self.from_infra:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from notation_core.compiler.link.facts import called_from
 from notation_core.compiler.link.heap import Cell, Certainty, Effect, Frame, Place
 from notation_core.compiler.link.linked import Link
-from notation_core.compiler.link.program import reach
 from notation_core.compiler.parse.syntax import Node
 from notation_core.diagnostics import Diagnostic, Note, Site
 
@@ -49,15 +48,7 @@ def find_waits(link: Link) -> list[Wait]:
             awaits.setdefault(frame.module.path, []).append(node)
     if not awaits.keys() - order[-1:]:
         return []
-    importers: dict[str, list[str]] = {}
-    for own, source in link.unit.sources.items():
-        for request, target in source.plain_edges:
-            if request.is_static:
-                importers.setdefault(target, []).append(own)
-
-    def waiting_for(paths: Iterable[str]) -> set[str]:
-        return set(reach(paths, lambda each: importers.get(each, ())))
-
+    waiting_for = link.unit.with_importers
     found, waiting_for_any = [], waiting_for(awaits)
     for at, path in enumerate(order[:-1]):
         if path in awaits:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -67,16 +67,28 @@ class Unit:
     def sources(self) -> dict[str, Source]:
         return {source.path: source for source in self.members}
 
+    def imports(self, path: str) -> list[str]:
+        return [to for _, to in self.sources[path].plain_edges if to in self.sources]
+
+    def with_importers(self, paths: Iterable[str]) -> set[str]:
+        """`paths`, and each module that loads one of them as it loads itself."""
+        return set(reach(paths, lambda path: self._static_importers.get(path, ())))
+
+    @cached_property
+    def _static_importers(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for source in self.members:
+            for request, target in source.plain_edges:
+                if request.is_static:
+                    found.setdefault(target, []).append(source.path)
+        return found
+
     @cached_property
     def timed(self) -> frozenset[str]:
         """The modules that load at their place in the order. `require` may load one sooner."""
-
-        def imports(path: str) -> list[str]:
-            return [to for _, to in self.sources[path].plain_edges if to in self.sources]
-
         edges = (edge for source in self.members for edge in source.plain_edges)
         required = [to for request, to in edges if request.form == "require" and to in self.sources]
-        return self.loaded.difference(reach(required, imports)).union(self.roots)
+        return self.loaded.difference(reach(required, self.imports)).union(self.roots)
 
 
 def imports_within_unit(
