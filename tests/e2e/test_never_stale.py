@@ -1,13 +1,15 @@
-"""After each of a run of random changes, the incremental output equals a clean build's.
+"""After any change, the incremental output equals a clean build's.
 
-STALE_SEED picks another run, and STALE_ROUNDS makes it longer.
+STALE_SEED picks another run of random changes, and STALE_ROUNDS makes it longer.
 """
 
 import os
 import uuid
 
 from support.changing_app import ChangingApp
+from support.hello_app import HELLO_APP
 from support.outputs import output_of
+from support.pants_repo import CHECKOUT
 
 SEED = int(os.environ.get("STALE_SEED", "1"))
 ROUNDS = int(os.environ.get("STALE_ROUNDS", "1"))
@@ -50,3 +52,32 @@ def test_incremental_builds_equal_clean_builds_in_another_place(pants_repo, new_
         assert incremental[number] == output_of(clean, f"step{number}"), f"stale after {change}"
     # Guards the test itself. A few changes, such as renaming a module, rightly leave the output be.
     assert len({output["assembly.json"] for output in incremental}) > len(steps) * 2 / 3
+
+
+def test_a_dependency_that_went_and_came_back(pants_repo):
+    data = {"data/BUILD": 'files(name="all", sources=["*.txt"])', "data/name.txt": "a"}
+    build = 'notation_app(name="app", dependencies=["data:all"])'
+    pants_repo.write_app("shop", {**HELLO_APP, "BUILD": build})
+    pants_repo.write(data)
+    pants_repo.run("package", "shop:app")
+
+    pants_repo.write({"data": None})
+    assert "'data' does not exist" in pants_repo.fail("package", "shop:app").stderr
+
+    pants_repo.write(data)
+    pants_repo.run("package", "shop:app")
+
+
+def test_tools_that_broke_and_were_mended(pants_repo):
+    names = ("package.json", "package-lock.json")
+    tools = {name: (CHECKOUT / "notation_core/tools" / name).read_bytes() for name in names}
+    listing = ("--notation-tools-dir=tools", "list", "::")
+    pants_repo.write_app("shop", HELLO_APP)
+    pants_repo.write(tools, under="tools")
+    assert "#greeter" in pants_repo.run(*listing).stdout
+
+    pants_repo.write({"tools/package-lock.json": "{"})
+    assert "#greeter" not in pants_repo.run(*listing).stdout
+
+    pants_repo.write(tools, under="tools")
+    assert "#greeter" in pants_repo.run(*listing).stdout

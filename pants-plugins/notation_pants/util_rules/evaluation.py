@@ -12,6 +12,7 @@ from typing import Any, Optional
 
 from pants.build_graph.address import InvalidAddressError, ResolveError
 from pants.engine.addresses import Addresses
+from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import EMPTY_DIGEST, AddPrefix, Digest, FileContent, MergeDigests, RemovePrefix
 from pants.engine.process import FallibleProcessResult, Process
 from pants.engine.rules import Rule
@@ -69,9 +70,13 @@ _SANDBOX = re.compile(r"(file://)?/\S*pants-sandbox-[^/\s]*/?")
 
 
 @dataclass(frozen=True)
-class DeclaredFiles:
+class DeclaredFiles(EngineAwareReturnType):
     digest: Digest = EMPTY_DIGEST
     diagnostics: tuple[Diagnostic, ...] = ()
+
+    def cacheable(self) -> bool:
+        """Pants sees no change when a rule that failed goes back to its last good value."""
+        return not self.diagnostics
 
 
 @rule

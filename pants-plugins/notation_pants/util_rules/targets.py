@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pants.engine.addresses import Address
+from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.rules import Rule
 from pants.engine.target import (
     GeneratedTargets,
@@ -50,23 +51,29 @@ def file_address(app: App, path: str) -> Address:
 
 
 @dataclass(frozen=True)
-class _Members:
+class _Members(EngineAwareReturnType):
     infra: frozenset[str]
     runtime: frozenset[str]
-    functions: tuple[str, ...]
+    functions: tuple[str, ...] = ()
+    lacks_tools: bool = False
+
+    def cacheable(self) -> bool:
+        """Pants sees no change when a rule that failed goes back to its last good value."""
+        return not self.lacks_tools
 
 
 @rule
 async def select_members(app: App) -> _Members:
     """All that targets need from the app's code, so most edits do not generate them again."""
     program = await load_program(app, **implicitly())
-    ids: tuple[str, ...] = ()
-    if not has_errors((await compile_program(app, **implicitly())).diagnostics):
-        try:
-            functions = await find_functions(app, **implicitly())
-            ids = tuple(each.id for each in functions.all if functions.are_sound)
-        except ToolError:
-            pass  # Building the app reports it. Listing the repository needs no Node.
+    if has_errors((await compile_program(app, **implicitly())).diagnostics):
+        return _Members(program.infra, program.runtime)
+    try:
+        functions = await find_functions(app, **implicitly())
+    except ToolError:
+        # Building the app reports it. Listing the repository needs no Node.
+        return _Members(program.infra, program.runtime, lacks_tools=True)
+    ids = tuple(each.id for each in functions.all if functions.are_sound)
     return _Members(program.infra, program.runtime, ids)
 
 
