@@ -71,9 +71,9 @@ class _Stripper:
         self.unit = unit = plan.link.unit
         # Shared code that infra has loaded is used as infra left it, but it is never changed for
         # others to see.
-        self.from_infra = set(unit.shared)
-        if not plan.changed_by_others.isdisjoint(unit.shared - unit.pinned):
-            self.from_infra = set(reach(sorted(unit.pinned), unit.imports))
+        self.from_infra = set(unit.infra.shared)
+        if not plan.changed_by_others.isdisjoint(unit.infra.shared - unit.infra.pinned):
+            self.from_infra = set(reach(sorted(unit.infra.pinned), unit.imports))
         self.required = required_modules(unit.sources, self.marks.needed.__contains__)
         # What `require` loads must be bundled, which infra's instance of it may not be.
         self.from_infra -= {

@@ -67,7 +67,7 @@ class Builtins:
         """What a global or a variable may be, beyond what the app's own code has made it."""
         machine = self.machine
         machine.depend(at, machine.ambient)
-        is_given = name in self.world.unit.variables or name == _VARIABLE_OF_FUNCTIONS
+        is_given = name in self.world.unit.infra.variables or name == _VARIABLE_OF_FUNCTIONS
         if name in holder.names or (holder is machine.variables and is_given):
             return NOTHING
         machine.depend(at, machine.hidden)

@@ -24,7 +24,7 @@ class Link:
 
     def __init__(self, unit: Unit) -> None:
         self.unit = unit
-        self.origins = Origins(unit.sources, unit.infra)
+        self.origins = Origins(unit.sources, unit.infra.described)
         self.world = interpret(unit, self.origins)
         self.machine = self.world.machine
         self.findings = Findings(self.world)

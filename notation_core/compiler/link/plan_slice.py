@@ -36,7 +36,7 @@ class PlanSlice:
 
     def _is_optional(self, part: Part) -> bool:
         path = self.trace.outline_of[part.statement].source.path
-        if part.owner and path in self.link.unit.shared:
+        if part.owner and path in self.link.unit.infra.shared:
             return False  # Infra imports this module too, so its functions may be there whole.
         if part.role is Role.BODY:
             return can_stub(part)

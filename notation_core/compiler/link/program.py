@@ -93,12 +93,8 @@ class Program:
     @cached_property
     def crossing(self) -> frozenset[str]:
         """The modules that have a `type: "infra"` import, or reach one."""
-        importers: dict[str, list[str]] = {}
         others = [path for path in self.sources if path not in self.infra]
-        for path in others:
-            for _, target in self.sources[path].plain_edges:
-                importers.setdefault(target, []).append(path)
-        return frozenset(reach(filter(self._imports_infra, others), lambda p: importers.get(p, ())))
+        return self.with_importers(filter(self._imports_infra, others), among=others)
 
     @cached_property
     def runtime(self) -> frozenset[str]:
@@ -137,6 +133,14 @@ class Program:
             for request, target in self.sources[path].plain_edges
             if target not in self.infra and (request.is_static or not static_only)
         ]
+
+    def with_importers(self, paths: Iterable[str], among: Iterable[str]) -> frozenset[str]:
+        """`paths`, and the modules of `among` that reach one by imports with no attribute."""
+        importers: dict[str, list[str]] = {}
+        for path in among:
+            for _, target in self.sources[path].plain_edges:
+                importers.setdefault(target, []).append(path)
+        return frozenset(reach(paths, lambda path: importers.get(path, ())))
 
     def key_of(self, infra_module: str) -> str:
         """What comes before the `#` in the keys of its outputs."""

@@ -33,15 +33,11 @@ def summarise_infra(program: Program) -> InfraSummary:
     paths = sorted(program.infra.intersection(program.sources))
     modules = tuple(origins.summary(path, program.key_of(path)) for path in paths)
     shared = frozenset(program.infra_side) - program.infra
-    importers: dict[str, list[str]] = {}
     declaring = list(program.infra)
     for path in shared:
-        source = program.sources[path]
-        for _, target in source.plain_edges:
-            importers.setdefault(target, []).append(path)
-        if any(isinstance(target, Sdk) for target in source.edges.values()):
+        if any(isinstance(target, Sdk) for target in program.sources[path].edges.values()):
             declaring.append(path)
-    pinned = shared.intersection(reach(declaring, lambda path: importers.get(path, ())))
+    pinned = shared & program.with_importers(declaring, among=shared)
     return InfraSummary(modules, shared, pinned, frozenset(program.layout.variables))
 
 
@@ -53,15 +49,8 @@ class Unit:
     # In the order in which Node loads them, and then those that only `import()` or `require` reach.
     members: tuple[Source, ...]
     loaded: frozenset[str]
-    infra: tuple[InfraModule, ...]
-    shared: frozenset[str]
-    pinned: frozenset[str]
-    variables: frozenset[str]
-
-    @property
-    def infra_summary(self) -> InfraSummary:
-        """The part of the app's summary that this unit can see."""
-        return InfraSummary(self.infra, self.shared, self.pinned, self.variables)
+    # The part of the app's summary that this unit can see.
+    infra: InfraSummary
 
     @cached_property
     def sources(self) -> dict[str, Source]:
@@ -107,12 +96,10 @@ def make_unit(roots: tuple[str, ...], sources: Mapping[str, Source], infra: Infr
     paths = dict.fromkeys([*loaded, *everything])
     members = tuple(sources[path] for path in paths)
     beyond = {to for source in members for _, to in source.local_edges if to in infra.modules}
-    return Unit(
-        roots,
-        members,
-        frozenset(loaded),
+    visible = InfraSummary(
         tuple(infra.modules[path] for path in sorted(beyond)),
         infra.shared.intersection(paths),
         infra.pinned.intersection(paths),
         infra.variables,
     )
+    return Unit(roots, members, frozenset(loaded), visible)

@@ -21,7 +21,7 @@ _WORDS = (
 
 
 def mentions_variables(link: Link) -> bool:
-    names = [name.encode() for name in link.unit.variables]
+    names = [name.encode() for name in link.unit.infra.variables]
     return any(name in each.module.syntax.text for each in link.unit.members for name in names)
 
 
@@ -45,9 +45,11 @@ def variables_read(link: Link, marks: Marks) -> dict[str, Site]:
         for outline in link.outlines.values():
             module = outline.source.module
             for node, word in _words(module):
-                if word in link.unit.variables and _is_live(outline, node, marks):
+                if word in link.unit.infra.variables and _is_live(outline, node, marks):
                     found.setdefault(word, module.site(node.start))
-    return {name: found[name] for name in sorted(link.unit.variables - assigned) if name in found}
+    return {
+        name: found[name] for name in sorted(link.unit.infra.variables - assigned) if name in found
+    }
 
 
 def _chains_from_env(outline: Outline) -> Iterator[Chain]:

@@ -41,7 +41,7 @@ class UnitRequest:
     @classmethod
     def of(cls, program: Program, infra: InfraSummary, roots: tuple[str, ...]) -> UnitRequest:
         unit = make_unit(roots, program.sources, infra)
-        return cls(program.layout.folder, roots, unit.infra_summary)
+        return cls(program.layout.folder, roots, unit.infra)
 
 
 @rule
