@@ -5,6 +5,7 @@ import socket
 
 import pytest
 
+from notation_core.diagnostics import AppError
 from support.compiled_app import install, runtime
 
 PACKAGES = {
@@ -289,6 +290,47 @@ def test_while_a_module_waits_the_next_one_runs(build):
     assert (app.settings["a"]["timeout"], app.printed_at_plan) == (123, "")
     assert app.functions["a"].call() == [1, 2, 3]
     assert app.functions["a"].printed == ["waiting", "meanwhile"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "state.n = 7;",
+        "const set = () => { state.n = 7; }; set();",
+        "Promise.resolve().then(() => { state.n = 7; });",
+    ],
+)
+def test_a_module_that_waits_reads_what_a_later_one_wrote_meanwhile(build, change):
+    files = {
+        "lib/state.ts": "export const state = { n: 1 };",
+        "lib/slow.ts": 'import { state } from "./state";\nawait 0;\nawait 0;\nexport const seen = state.n;',
+        "lib/fast.ts": f'import {{ state }} from "./state"; {change}',
+        "runtime/a.ts": runtime("""
+            import { seen } from "../lib/slow"; import "../lib/fast";
+            export const run = lambda({ id: "a", timeout: seen }).handle.apiRequest(() => seen);"""),
+    }
+    app = build(files=files)
+
+    assert app.settings["a"]["timeout"] == 7
+    assert app.functions["a"].call() == 7
+
+
+def test_a_second_module_of_handlers_may_not_change_settings_while_the_first_waits(build):
+    files = {
+        "infra/main.ts": 'import "../runtime/b" with { type: "runtime" };',
+        "lib/state.ts": "export const state = { n: 1 };",
+        "lib/fast.ts": 'import { state } from "./state"; state.n = 7;',
+        "runtime/a.ts": runtime("""
+            import { state } from "../lib/state"; await 0;
+            export const { handle } = lambda({ id: "a", timeout: state.n });
+            export const first = handle.apiRequest(() => 1);"""),
+        "runtime/b.ts": """
+            import { handle } from "./a"; import "../lib/fast";
+            export const second = handle.apiRequest(() => 2);""",
+    }
+
+    with pytest.raises(AppError, match=r"runtime/a.ts:2:\d+: .* shares state with lib/fast.ts"):
+        _ = build(files=files).functions
 
 
 def test_two_modules_that_wait_at_once_may_not_share_state(build):

@@ -98,7 +98,7 @@ class Marker:
 
     def _want_waits(self) -> None:
         """A write that its statement does not wait for lands during some later `await`."""
-        times, waits = self.trace.times, self.trace.waits
+        times, soonest, waits = self.trace.times, self.trace.soonest, self.trace.waits
         waiting = {part.statement for part in waits}
         late = {each: until for each, until in self._late.items() if each not in waiting}
         self._late = {}
@@ -107,7 +107,7 @@ class Marker:
             # In a function, a declaration for settings leaves with its own waiting.
             if time > self.horizon or (not self.at_plan and part.role is Role.DECLARATION):
                 continue
-            if any(times[each] < time <= until for each, until in late.items()):
+            if any(soonest(each) <= time <= until for each, until in late.items()):
                 self.want(part)
 
     def need(self, keys: Iterable[Key]) -> None:
@@ -258,7 +258,7 @@ class Marker:
             return
         if frame.is_module and frame.module.path in trace.unit.timed:
             assert part
-            if trace.times[part.statement] <= time:
+            if trace.soonest(part.statement) <= time:
                 self.want(part)
                 if demand.is_late:
                     self._late[part.statement] = max(time, self._late.get(part.statement, 0))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from notation_core.compiler.link.facts import called_from
 from notation_core.compiler.link.heap import Cell, Certainty, Effect, Frame, Place
 from notation_core.compiler.link.linked import Link
+from notation_core.compiler.link.program import reach
 from notation_core.compiler.parse.syntax import Node
 from notation_core.diagnostics import Diagnostic, Note, Site
 
@@ -36,7 +37,7 @@ class Wait(NamedTuple):
     # The modules that Node runs at the first of those, up to one that awaits too.
     meanwhile: list[str]
     shares_state: bool
-    # A module beyond those that shares state with it, so that the two would race.
+    # A module that shares state with it, in an order that the outputs cannot keep.
     rival: str | None
 
 
@@ -66,6 +67,8 @@ def _wait(
     _add_accesses(
         delayed, frames[path], link.outlines[path].part_of(nodes[0], None).statement.start
     )
+    # A function whose handlers are in several modules has the settings that the first computes.
+    at_plan = set(reach(link.unit.roots[:1], link.unit.imports))
     meanwhile: list[str] = []
     shares_state, is_past_slow = False, False
     for other in later:
@@ -76,6 +79,9 @@ def _wait(
         _add_accesses(accesses, frames[other], 0)
         is_past_slow |= other in slow
         if is_past_slow and accesses.conflicts_with(delayed):
+            return Wait(path, nodes, meanwhile, shares_state, other)
+        is_unseen_at_plan = path in at_plan and other not in at_plan
+        if is_unseen_at_plan and not accesses.writes.isdisjoint(delayed.reads):
             return Wait(path, nodes, meanwhile, shares_state, other)
         if not is_past_slow:
             meanwhile.append(other)

@@ -63,6 +63,23 @@ class Trace:
             self._events[frame] = found
         return self._events[frame]
 
+    def soonest(self, statement: Part) -> int:
+        """Its own time, or that of an earlier `await` during which Node may run its module."""
+        path = self.outline_of[statement].source.path
+        return min(self.times[statement], self._overtakes_at.get(path, END))
+
+    @cached_property
+    def _overtakes_at(self) -> dict[str, int]:
+        first_waits: dict[str, int] = {}
+        for part in sorted(self.waits, key=lambda each: self.times[each.statement]):
+            path = self.outline_of[part.statement].source.path
+            first_waits.setdefault(path, self.times[part.statement])
+        found: dict[str, int] = {}
+        for slow, time in first_waits.items():
+            for path in self.unit.timed - self.unit.with_importers([slow]):
+                found.setdefault(path, time)
+        return found
+
     @cached_property
     def earliest(self) -> dict[Frame, int]:
         """For each frame that may run while the unit loads, the first time at which it may."""
@@ -75,7 +92,7 @@ class Trace:
             for node, callee in frame.calls:
                 part = self.part_of(Place(frame, node))
                 assert part
-                starts.append((self.times[part.statement], callee))
+                starts.append((self.soonest(part.statement), callee))
         for time, first in sorted(starts, key=lambda start: start[0]):
             pending = [first]
             while pending:
