@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from notation_core.compiler.emit.copies import relative
 from notation_core.compiler.emit.printer import (
     Additions,
     Printed,
@@ -213,9 +214,7 @@ class _Bundler:
         return self.files[path]
 
     def _from_here(self, file: str) -> str:
-        return "./" + posixpath.relpath(
-            f"/{file}", f"/{posixpath.dirname(self.files[self.current])}"
-        )
+        return relative(self.files[self.current], file)
 
     def _use_package(self, package: Package, offset: int) -> None:
         if not is_external(package.specifier, self.externals):

@@ -26,7 +26,6 @@ from notation_core.compiler.link.program import reach
 from notation_core.compiler.parse.access import callee_of, unwrap
 from notation_core.compiler.parse.directives import Directive
 from notation_core.compiler.parse.formatting import Edit
-from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.parse.scopes import declared_by
 from notation_core.compiler.parse.syntax import VARIABLES, Node
 from notation_core.diagnostics import Diagnostic
@@ -54,10 +53,8 @@ def strip(plan: PlanSlice) -> tuple[Copies, Run]:
 
 
 def unloadable(plan: PlanSlice) -> Iterator[Diagnostic]:
-    for part in plan.trials:
-        source = plan.trace.outline_of[part.statement].source
-        request = source.module.interface.statements.get(part.node)
-        if request and isinstance(source.edges[request], Unresolved):
+    for request, source in plan.tried_imports.items():
+        if isinstance(source.edges[request], Unresolved):
             yield Diagnostic(
                 "this import may change what settings read, but no external is there at plan",
                 source.module.site(request.node.start),
@@ -99,9 +96,7 @@ class _Stripper:
         copied = [path for path in order if path not in self.from_infra]
         marks = self.marks.copy()
         marks.live.update(link.outlines[path].parts[0] for path in copied)
-        copier = Copier(
-            link.origins, {}, self.with_effects, self.required, set(self._tried_imports())
-        )
+        copier = Copier(link.origins, {}, self.with_effects, self.required, self.plan.tried_imports)
 
         is_private = self.plan.changes_process or bool(self.plan.changed_by_others)
         if is_private or self._has_cycle(order):
@@ -125,14 +120,6 @@ class _Stripper:
         return any(
             position[to] >= position[path] for path in order for to in self._copied_imports(path)
         )
-
-    def _tried_imports(self) -> Iterator[Request]:
-        for part in self.plan.trials:
-            statements = self.link.trace.outline_of[
-                part.statement
-            ].source.module.interface.statements
-            if request := statements.get(part.node):
-                yield request
 
     def _silenced(self, outline: Outline) -> Iterator[Edit]:
         """A log line is here only for what its arguments may do, as in `console.log(count++)`."""

@@ -19,16 +19,16 @@ from notation_core.compiler.link.heap import (
     Method,
     Obj,
     Place,
+    Region,
     Settle,
     Values,
     join,
 )
-from notation_core.compiler.link.known_packages import PURE, UNKNOWN, Traits
+from notation_core.compiler.link.known_packages import QUIET, UNKNOWN, Traits
 
 if TYPE_CHECKING:
     from notation_core.compiler.link.world import World
 
-QUIET = PURE._replace(is_builtin=True)
 _LOUD = QUIET._replace(is_loud=True)
 _MUTATING = QUIET._replace(changes_arguments=True)
 
@@ -73,11 +73,14 @@ class Builtins:
         machine.depend(at, machine.hidden)
         if holder is machine.variables:
             return NOTHING
-        return (Foreign(self.world.foreign.package(at, "globalThis", UNKNOWN)),)
+        return (Foreign(self._unknown_globals(at)),)
+
+    def _unknown_globals(self, at: Place) -> Region:
+        return self.world.foreign.package(at, "globalThis", UNKNOWN)
 
     def get(self, at: Place, holder: Builtin, name: str | None) -> Values:
         machine = self.machine
-        patches = machine.prototypes if holder.on_prototype else machine.patches
+        patches = machine.patches_of(holder)
         patched = self.world.members.resolved(at, self.world.members.own(at, patches, name), holder)
         if holder == Builtin("process") and name == "env":
             return join((machine.variables,), patched)
@@ -95,7 +98,7 @@ class Builtins:
             return PRIMITIVE
         if holder.owner == "Reflect" and name not in standard.REFLECT_METHODS:
             machine.depend(at, machine.ambient)
-            return join((Foreign(self.world.foreign.package(at, "globalThis", UNKNOWN)),), patched)
+            return join((Foreign(self._unknown_globals(at)),), patched)
         return join((replace(holder, name=name),), patched)
 
     def call(self, callee: Builtin, call: Call) -> Values:
@@ -129,7 +132,7 @@ class Builtins:
             return (self.world.foreign.proxy(call, QUIET),)
         if owner in ("Function", "eval", "node:vm", "require"):
             # Code that is made or found while the program runs is one more unknown package.
-            unknown = self.world.foreign.package(at, "globalThis", UNKNOWN)
+            unknown = self._unknown_globals(at)
             return self.world.foreign.call(Foreign(unknown, ""), call)
         return self._of_node(callee, call)
 
@@ -259,9 +262,7 @@ class Builtins:
             for function in members.get(at, descriptors, kind):
                 for target in targets:
                     if isinstance(target, Builtin):
-                        target = (
-                            self.machine.prototypes if target.on_prototype else self.machine.patches
-                        )
+                        target = self.machine.patches_of(target)
                     if isinstance(target, Obj) and isinstance(function, Obj):
                         members.define_accessor(at, target, None, function, kind == "get")
                     else:

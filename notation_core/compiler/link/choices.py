@@ -54,6 +54,7 @@ class _Finder:
         self.machine = findings.world.machine
         # None for code that does more than choose.
         self.outcomes: dict[Node, _Outcomes | None] = {}
+        self._sorted_events: dict[Frame, tuple[list[int], list[tuple[Node, Cell | Frame]]]] = {}
 
     def run(self) -> list[Choice]:
         around = self._code_around_calls()
@@ -276,10 +277,6 @@ class _Finder:
             self._sorted_events[frame] = [node.start for node, _ in events], events
         starts, events = self._sorted_events[frame]
         return events[bisect_left(starts, start) : bisect_left(starts, end)]
-
-    @cached_property
-    def _sorted_events(self) -> dict[Frame, tuple[list[int], list[tuple[Node, Cell | Frame]]]]:
-        return {}
 
     def _changes_nothing(self, choice: Choice, node: Node) -> bool:
         """Whether the conditions and the branches write only to what they themselves make."""

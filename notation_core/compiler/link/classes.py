@@ -23,7 +23,7 @@ from notation_core.compiler.link.heap import (
     Values,
     join,
 )
-from notation_core.compiler.link.known_packages import PURE
+from notation_core.compiler.link.known_packages import QUIET
 from notation_core.compiler.parse.access import parameters_of
 from notation_core.compiler.parse.syntax import Node
 
@@ -142,7 +142,7 @@ class Classes:
 
     def _context(self, at: Place, owners: Values) -> Values:
         """A standard decorator's second argument, whose `addInitializer` runs what it is given."""
-        region = self.world.foreign.region_at(at, PURE._replace(is_builtin=True))
+        region = self.world.foreign.region_at(at, QUIET)
         self.world.foreign.hand_over(region, owners)
         return (Foreign(region),)
 

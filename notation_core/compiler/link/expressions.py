@@ -23,7 +23,7 @@ from notation_core.compiler.link.heap import (
     Values,
     join,
 )
-from notation_core.compiler.link.known_packages import PURE, UNKNOWN
+from notation_core.compiler.link.known_packages import QUIET, UNKNOWN
 from notation_core.compiler.link.machine import MAX_DEPTH
 from notation_core.compiler.parse.access import (
     MEMBERS,
@@ -75,7 +75,7 @@ class Expressions:
             "super": self._super,
             "template_string": self._template,
             "ternary_expression": self._ternary,
-            "this": lambda frame, node: self.machine.peek(frame.with_this().this),
+            "this": lambda frame, node: self._this(frame),
             "unary_expression": self._unary,
             "update_expression": self._update,
             "yield_expression": self._yield,
@@ -169,8 +169,7 @@ class Expressions:
 
     def _regex(self, frame: Frame, node: Node) -> Values:
         # Matching moves its `lastIndex`, so it is an object like any other built-in one.
-        traits = PURE._replace(is_builtin=True)
-        return (Foreign(self.world.foreign.region_at(Place(frame, node), traits)),)
+        return (Foreign(self.world.foreign.region_at(Place(frame, node), QUIET)),)
 
     def _function(self, frame: Frame, node: Node) -> Values:
         made = (self.world.classes.function(frame, node),)

@@ -126,7 +126,7 @@ class FunctionSlices:
             return True
         if part in self.link.declaring:
             # Shared code that declares as it loads is a mistake, which must stay to be reported.
-            source = self.trace.outline_of[part.statement].source
+            source = self.trace.source_of(part)
             return part.role is not Role.EFFECT or bool(part.owner) or not self._unmarked(source)
         if part in throwing:
             return False
@@ -164,7 +164,7 @@ class FunctionSlices:
 
     def _import_can_go(self, part: Part) -> bool:
         """Loading a package may have effects, so it stays unless only settings use it."""
-        source = self.trace.outline_of[part].source
+        source = self.trace.source_of(part)
         request = source.module.interface.statements[part.node]
         assert request
         target = source.edges[request]
@@ -247,9 +247,9 @@ class FunctionSlices:
                 name = member_name(module.syntax, node) if is_member else module.syntax.of(node)
                 misuses[module, root_of(node)] = name or "a member"
         for (module, node), name in misuses.items():
-            yield _error(
-                module.site(node.start),
+            yield Diagnostic(
                 f"runtime code cannot use {name} on the result of lambda()",
+                module.site(node.start),
                 "export the value from an infra module, and import it from there",
             )
         for place in machine.effects[Effect.CALLS_INFRA]:
@@ -259,9 +259,9 @@ class FunctionSlices:
             # A call by the imported name is a read, which evaluation judges.
             callee = root_of(callee_of(call)).binding if call.get("function") else None
             if callee is None or callee.kind != "import":
-                yield _error(
-                    module.site(call.start),
+                yield Diagnostic(
                     "this calls infra, which a function cannot do",
+                    module.site(call.start),
                     "use the result only in the settings of lambda(), or make the call in infra",
                 )
 
@@ -276,10 +276,10 @@ class FunctionSlices:
         )
         doubtful &= self.trace.leading_to(calls, self.cut, at_plan=False)
         for part in doubtful & self.trace.having(Effect.OUTSIDE, self.cut):
-            yield _error(
-                self.link.site_of(part),
+            yield Diagnostic(
                 "this is for settings and uses a file or the network, but it also calls a package "
                 "that the function uses, and the build cannot tell whether the function needs that",
+                self.link.site_of(part),
                 f"write {Directive.PLAN_ONLY.comment} above the statement if it does not, and "
                 f"{Directive.BOTH.comment} if it does",
             )
@@ -296,10 +296,6 @@ def _keys_of(source: Source, request: Request) -> list[Key]:
             if request.holder.holds(each.node)
         ]
     return keys
-
-
-def _error(site: Site, message: str, advice: str) -> Diagnostic:
-    return Diagnostic(message, site, advice)
 
 
 def calls_infra(use: Use) -> bool:

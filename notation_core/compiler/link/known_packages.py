@@ -29,6 +29,7 @@ class Traits(NamedTuple):
 
 UNKNOWN = Traits(keeps_state=True, changes_arguments=True, is_loud=True)
 PURE = Traits(keeps_state=False, changes_arguments=False, is_loud=False)
+QUIET = PURE._replace(is_builtin=True)
 BLUR = Traits(keeps_state=False, changes_arguments=True, is_loud=False, is_blur=True)
 _UTILITIES = PURE._replace(changes_arguments=True)
 _CLIENT = PURE._replace(is_loud=True)

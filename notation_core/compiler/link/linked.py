@@ -81,7 +81,7 @@ class Link:
         )
 
     def site_of(self, part: Part) -> Site:
-        return self.trace.outline_of[part.statement].source.module.site(part.start)
+        return self.trace.source_of(part).module.site(part.start)
 
 
 def _may_be_declared(value: Value) -> bool:

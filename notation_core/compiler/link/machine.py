@@ -81,6 +81,9 @@ class Machine:
         self._queue: deque[Task] = deque()
         self._task = Task(lambda: None)
 
+    def patches_of(self, builtin: Builtin) -> Obj:
+        return self.prototypes if builtin.on_prototype else self.patches
+
     def start(self, run: Callable[[], None]) -> None:
         """Runs a new task now, if the stack has room."""
         task = Task(run)

@@ -149,7 +149,7 @@ class Marker:
             if current.parent in self.marks.live:
                 self._ready.append(current)
             if current.role is Role.MODULE and self.at_plan:
-                self._keys.append(ModuleKey(self.trace.outline_of[current].source.path))
+                self._keys.append(ModuleKey(self.trace.source_of(current).path))
             current = None if current.role is Role.BODY else current.parent
 
     def want_whole(self, part: Part) -> None:

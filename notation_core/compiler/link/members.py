@@ -205,8 +205,7 @@ class Members:
             elif isinstance(holder, Foreign):
                 self.world.foreign.set(at, holder, values)
             elif isinstance(holder, Builtin):
-                target = machine.prototypes if holder.on_prototype else machine.patches
-                machine.store(at, target, name, values)
+                machine.store(at, machine.patches_of(holder), name, values)
             elif isinstance(holder, Infra):
                 machine.write(at, machine.infra)
 

@@ -11,9 +11,11 @@ from notation_core.compiler.link.linked import Link
 from notation_core.compiler.link.marking import Marker
 from notation_core.compiler.link.overlap import find_waits, race_errors
 from notation_core.compiler.link.parts import Part, Role
+from notation_core.compiler.link.source import Source
 from notation_core.compiler.link.trace import END
 from notation_core.compiler.parse.access import parameters_of
 from notation_core.compiler.parse.directives import Directive
+from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.parse.syntax import FUNCTIONS
 from notation_core.compiler.parse.updates import is_pure
 from notation_core.diagnostics import Diagnostic
@@ -35,7 +37,7 @@ class PlanSlice:
         self.marks = marker.marks
 
     def _is_optional(self, part: Part) -> bool:
-        path = self.trace.outline_of[part.statement].source.path
+        path = self.trace.source_of(part).path
         if part.owner and path in self.link.unit.infra.shared:
             return False  # Infra imports this module too, so its functions may be there whole.
         if part.role is Role.BODY:
@@ -66,7 +68,7 @@ class PlanSlice:
                 marker.need_cell(link.world.modules.frames[path].variable(binding), END)
         for part, said in link.directed.items():
             if said is not Directive.FUNCTION_ONLY and self.trace.times[part] < END:
-                frame = link.world.modules.frames[self.trace.outline_of[part].source.path]
+                frame = link.world.modules.frames[self.trace.source_of(part).path]
                 marker.want(part)
                 marker.want_whole(part)
                 marker.exposure.time = self.trace.times[part]
@@ -79,6 +81,15 @@ class PlanSlice:
         doubtful = {p for p in self.marks.live - self.certain.live if p.role is not Role.MODULE}
         outermost = [p for p in self.link.parts if p in doubtful and p.parent not in doubtful]
         return [part for part in outermost if not self._is_idle(part)]
+
+    @cached_property
+    def tried_imports(self) -> dict[Request, Source]:
+        found = {}
+        for part in self.trials:
+            source = self.trace.source_of(part)
+            if request := source.module.interface.statements.get(part.node):
+                found[request] = source
+        return found
 
     def _is_idle(self, part: Part) -> bool:
         if part.role is Role.BODY:

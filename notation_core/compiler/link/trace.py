@@ -9,6 +9,7 @@ from functools import cached_property
 from notation_core.compiler.link.facts import Findings
 from notation_core.compiler.link.heap import Cell, Effect, Frame, Place, Timing
 from notation_core.compiler.link.parts import Outline, Part, Role
+from notation_core.compiler.link.source import Source
 from notation_core.compiler.parse.scopes import Binding
 
 # A time is the number of a top-level statement, counted through all modules as they load.
@@ -29,7 +30,7 @@ class Trace:
         self._parts: dict[Place, Part | None] = {}
         self._events: dict[Frame, dict[Part | None, Events]] = {}
         self.times: dict[Part, int] = {}
-        self.outline_of: dict[Part, Outline] = {}
+        self._sources: dict[Part, Source] = {}
         self.declarations: dict[Binding, list[Part]] = {}
         for path, outline in outlines.items():
             module = outline.parts[0]
@@ -37,10 +38,13 @@ class Trace:
             statements = sorted(module.children, key=lambda part: part.role is not Role.IMPORT)
             for statement in (module, *statements):
                 self.times[statement] = len(self.times) if path in self.unit.timed else END
-                self.outline_of[statement] = outline
+                self._sources[statement] = outline.source
             for part in outline.parts:
                 for binding in part.bindings:
                     self.declarations.setdefault(binding, []).append(part)
+
+    def source_of(self, part: Part) -> Source:
+        return self._sources[part.statement]
 
     def part_of(self, place: Place) -> Part | None:
         """None for code that is not the app's."""
@@ -65,14 +69,14 @@ class Trace:
 
     def soonest(self, statement: Part) -> int:
         """Its own time, or that of an earlier `await` during which Node may run its module."""
-        path = self.outline_of[statement].source.path
+        path = self.source_of(statement).path
         return min(self.times[statement], self._overtakes_at.get(path, END))
 
     @cached_property
     def _overtakes_at(self) -> dict[str, int]:
         first_waits: dict[str, int] = {}
         for part in sorted(self.waits, key=lambda each: self.times[each.statement]):
-            path = self.outline_of[part.statement].source.path
+            path = self.source_of(part).path
             first_waits.setdefault(path, self.times[part.statement])
         found: dict[str, int] = {}
         for slow, time in first_waits.items():

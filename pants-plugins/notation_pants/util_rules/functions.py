@@ -10,13 +10,12 @@ from pants.engine.rules import Rule
 
 from notation_core.compiler.emit.bundle import Handler, roots_of
 from notation_core.compiler.evaluated import Function, declared_functions
-from notation_core.compiler.link.unit import summarise_infra
 from notation_core.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule
 from notation_pants.util_rules.app import App
 from notation_pants.util_rules.evaluation import evaluate
 from notation_pants.util_rules.modules import load_program
-from notation_pants.util_rules.units import UnitRequest, compile_program
+from notation_pants.util_rules.units import UnitRequest, compile_program, find_infra_summary
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ async def gather_handlers(app: App) -> _AllHandlers:
         return _AllHandlers({})
     functions = await find_functions(app, **implicitly())
     program = await load_program(app, **implicitly())
-    infra = summarise_infra(program)
+    infra = await find_infra_summary(app, **implicitly())
     by_id = {}
     for name, handlers in functions.all:
         by_id[name] = FunctionHandlers(handlers, UnitRequest.of(program, infra, roots_of(handlers)))

@@ -45,6 +45,11 @@ class UnitRequest:
 
 
 @rule
+async def find_infra_summary(app: App) -> InfraSummary:
+    return summarise_infra(await load_program(app, **implicitly()))
+
+
+@rule
 async def select_unit(request: UnitRequest) -> Unit:
     sources = await follow_imports(request.folder, request.roots, request.infra.modules)
     return make_unit(request.roots, sources, request.infra)
@@ -61,7 +66,7 @@ async def compile_program(app: App) -> CompiledApp:
     if configuration.diagnostics:
         return CompiledApp(configuration.diagnostics)
     program = await load_program(app, **implicitly())
-    roots, infra = unit_roots(program), summarise_infra(program)
+    roots, infra = unit_roots(program), await find_infra_summary(app, **implicitly())
     requests = [UnitRequest.of(program, infra, (root,)) for root in roots]
     units = await concurrently(link_unit(request, **implicitly()) for request in requests)
     return compile_app(program, dict(zip(roots, units)))
