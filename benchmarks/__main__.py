@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import datetime
-import os
-import platform
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -15,11 +11,8 @@ import psutil
 
 from benchmarks.measure import BenchmarkError
 from benchmarks.parts import PARTS, SCALE, Section, Settings
+from benchmarks.publishing import DOCS, conditions
 from benchmarks.report import replace_section
-
-DOCS = Path(__file__).parents[1] / "docs"
-# Above this share of the processors' time, something else is running.
-QUIET_PERCENT = 15
 
 
 def positive(text: str) -> int:
@@ -45,15 +38,6 @@ def parse_arguments() -> argparse.Namespace:
     if options.cdk_runs < 0:
         parser.error("--cdk-runs must be 0 or more")
     return options
-
-
-def conditions(busy: float) -> str:
-    node = subprocess.check_output(["node", "--version"], text=True).strip()
-    memory = psutil.virtual_memory().total / (1 << 30)
-    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GiB"
-    other_pants = ", the Pants in `PANTS_BIN`" if os.environ.get("PANTS_BIN") else ""
-    load = f" **The machine was {busy:.0f}% busy with other work.**" if busy > QUIET_PERCENT else ""
-    return f"Measured on {datetime.date.today()}: {machine}, Node {node}{other_pants}.{load}"
 
 
 def publish(part: str, section: Section) -> None:

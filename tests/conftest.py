@@ -1,6 +1,7 @@
 """Keeps every test away from real AWS accounts, and makes the shared fixtures available."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -78,6 +79,19 @@ def wheel(tmp_path_factory):
     build = [sys.executable, "-m", "hatchling", "build", "--target=wheel", f"--directory={folder}"]
     subprocess.run(build, cwd=CHECKOUT, check=True)
     return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def lock_commands(tmp_path_factory):
+    """How each package manager writes a lockfile, with caches of this session's own."""
+    home = tmp_path_factory.mktemp("managers")
+    shutil.copytree(CHECKOUT / "tests/packages/pnpm", home, dirs_exist_ok=True)
+    subprocess.run(["npm", "ci", "--ignore-scripts", "--prefer-offline"], cwd=home, check=True)
+    pnpm = [home / "node_modules/.bin/pnpm", "install", "--lockfile-only", "--no-frozen-lockfile"]
+    return {
+        "npm": ["npm", "install", "--package-lock-only"],
+        "pnpm": [*pnpm, f"--store-dir={home}/store", f"--config.cache-dir={home}/cache"],
+    }
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -13,7 +13,6 @@ from notation_core.compiler.parse.module import Module, analyse_erased, unreadab
 from notation_core.compiler.parse.positions import Lines
 from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports, sdk_file
 from notation_core.diagnostics import Diagnostic, Note, Site
-from notation_core.packages.blame import Blame
 
 SDK_FOLDER = ".notation-sdk"
 OUTPUT_FOLDER = ".notation-out"
@@ -21,6 +20,10 @@ BUNDLE_ENTRY = "entry.ts"
 METAFILE = "metafile.json"
 CHUNKS = f"{SDK_FOLDER}/chunks"
 HARNESS = f"{SDK_FOLDER}/evaluation/harness.mjs"
+# Where evaluation has the packed packages.
+PACKAGES_AT_PLAN = ".notation-packed"
+FROM_CHUNKS_TO_PACKAGES = f"../../{PACKAGES_AT_PLAN}"
+ES_MODULES = "@notation/runtime/es-modules"
 # Node reads this as ".mjs", and no package's own import can be mistaken for it.
 EXTERNAL_SUFFIX = "%2Emjs"
 
@@ -85,9 +88,7 @@ def _aliases(specifiers: Iterable[str]) -> list[str]:
     return [f"--alias:{each}=./{SDK_FOLDER}/{sdk_file(each)}" for each in sorted(specifiers)]
 
 
-def evaluation_arguments(
-    entries: Iterable[str], options: str, externals: Iterable[str]
-) -> list[str]:
+def evaluation_arguments(entries: Iterable[str], options: str) -> list[str]:
     return [
         *entries,
         f"./{SDK_FOLDER}/evaluation/harness.ts",
@@ -99,7 +100,8 @@ def evaluation_arguments(
         "--sources-content=false",
         "--loader:.js=jsx",
         f"--tsconfig-raw={options}",
-        *(f"--external:{name}" for name in (f"*{EXTERNAL_SUFFIX}", *externals)),
+        f"--external:*{EXTERNAL_SUFFIX}",
+        f"--external:{FROM_CHUNKS_TO_PACKAGES}/*",
         *_aliases([*sdk_exports(), CUSTOM]),
     ]
 
@@ -108,6 +110,7 @@ class BundleOptions(NamedTuple):
     externals: tuple[str, ...] = ()
     minify: bool = False
     source_map: bool = False
+    unbundled: tuple[str, ...] = ()
 
 
 def bundle_arguments(options: str, bundling: BundleOptions) -> list[str]:
@@ -121,46 +124,19 @@ def bundle_arguments(options: str, bundling: BundleOptions) -> list[str]:
         *maps,
         *(("--minify",) if bundling.minify else ()),
         *(f"--external:{name}" for name in bundling.externals),
-        *_aliases(RUNTIME_CODE),
+        *_aliases([*RUNTIME_CODE, ES_MODULES]),
     ]
 
 
-class Metafile:
-    def __init__(self, content: bytes) -> None:
-        described = json.loads(content)
-        self._inputs, self._outputs = described["inputs"], described["outputs"].values()
-
-    def left(self) -> set[str]:
-        """The inputs that reached the output."""
-        uses = (use for output in self._outputs for use in output["inputs"].items())
-        return {name for name, use in uses if use["bytesInOutput"]}
-
-    def strays(self) -> list[str]:
-        """The inputs that esbuild found outside its folder."""
-        return [name for name in self._inputs if name.startswith("../")]
-
-    def needed_at_start(self, externals: Iterable[str]) -> list[str]:
-        """Those of `externals` without which the bundle cannot even be loaded."""
-        imports = (each for output in self._outputs for each in output["imports"])
-        paths = {each["path"] for each in imports if each["kind"] == "import-statement"}
-        return [name for name in externals if any(f"{p}/".startswith(f"{name}/") for p in paths)]
-
-    def importer_of(self, wanted: str) -> str:
-        """An input that imports this file, or this external package, by a statement if one does."""
-        found = [
-            (each["kind"] != "import-statement", name)
-            for name, described in self._inputs.items()
-            for each in described["imports"]
-            if f"{each['path']}/".startswith(f"{wanted}/")
-        ]
-        return str(min(found, default=(True, ""))[1])
+def inputs_left(metafile: bytes) -> set[str]:
+    """The inputs that reached the output."""
+    outputs = json.loads(metafile)["outputs"].values()
+    uses = (use for output in outputs for use in output["inputs"].items())
+    return {name for name, use in uses if use["bytesInOutput"]}
 
 
 def read_errors(
-    log: bytes,
-    locate: Callable[[str, int, int], Site | None],
-    fallback: Site | None,
-    blame: Blame | None = None,
+    log: bytes, locate: Callable[[str, int, int], Site | None], fallback: Site | None
 ) -> list[Diagnostic]:
     """`locate` gets a file's name, a line from 0 and a column in bytes."""
     text = log.decode(errors="replace")
@@ -169,16 +145,11 @@ def read_errors(
     for message, body in zip(sections[::2], sections[1::2]):
         places = _PLACE.findall(body)
         sites = [locate(file, int(line) - 1, int(column)) for file, line, column in places]
-        if places and sites[0] is None and "node_modules/" in places[0][0]:
-            message += f", in {places[0][0].rpartition('node_modules/')[2]}"
         is_unresolved = message.startswith("Could not resolve")
         advice = "declare that package in package.json and import it, or add it to `externals`"
         notes = tuple(Note("this is related", site) for site in sites[1:] if site)
         site = (sites[0] if sites else None) or fallback
-        error = Diagnostic(message, site, advice if is_unresolved else "", notes)
-        if blame and places and sites[0] is None:
-            error = blame.at_import(error, places[0][0])
-        errors.append(error)
+        errors.append(Diagnostic(message, site, advice if is_unresolved else "", notes))
     return errors or [Diagnostic(f"esbuild failed: {text.strip()[-500:]}", fallback)]
 
 

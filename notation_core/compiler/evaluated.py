@@ -14,7 +14,6 @@ from notation_core.compiler.esbuild import read_errors
 from notation_core.compiler.parse.positions import Lines
 from notation_core.diagnostics import Diagnostic, Site
 from notation_core.ids import NAME_SAFE
-from notation_core.packages.blame import Blame, Importers
 
 
 class Function(NamedTuple):
@@ -53,9 +52,7 @@ def declared_functions(record: Mapping[str, Any]) -> tuple[Function, ...]:
     return tuple(Function(name, tuple(sorted(own))) for name, own in sorted(handlers.items()))
 
 
-def compile_errors(
-    inputs: EvaluationInputs, log: bytes, importers: Importers
-) -> tuple[Diagnostic, ...]:
+def compile_errors(inputs: EvaluationInputs, log: bytes) -> tuple[Diagnostic, ...]:
     """esbuild's errors, with sites in the files of `inputs`, as the harness's have."""
     files = {name: Lines(text) for name, text in inputs.files}
 
@@ -65,5 +62,4 @@ def compile_errors(
         position = files[file].position(files[file].offset(line, column, counts_bytes=True))
         return Site(file, position[0] + 1, position[1] + 1)
 
-    sites = {name: Site(file) for name, file in inputs.package_files}
-    return tuple(read_errors(log, locate, None, Blame(importers, sites)))
+    return tuple(read_errors(log, locate, None))

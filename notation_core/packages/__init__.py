@@ -2,6 +2,13 @@
 
 from notation_core.packages.freshness import package_inputs
 from notation_core.packages.machines import LAMBDA_MACHINES, Machine
-from notation_core.packages.selection import Selection, select_packages
+from notation_core.packages.selection import Purpose, Selection, select_packages
 
-__all__ = ["LAMBDA_MACHINES", "Machine", "Selection", "package_inputs", "select_packages"]
+__all__ = [
+    "LAMBDA_MACHINES",
+    "Machine",
+    "Purpose",
+    "Selection",
+    "package_inputs",
+    "select_packages",
+]

@@ -7,19 +7,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from notation_core.diagnostics import Diagnostic, Note, Site
+from notation_core.packages.layout import name_in
 from notation_core.packages.selection import Selection
-from notation_core.resolution.tree import ancestors, join
+from notation_core.resolution.tree import ancestors
 
 Importers = Mapping[str, tuple[str, ...]]
 
 
-def importers_by_folder(selection: Selection, prefix: str) -> dict[str, tuple[str, ...]]:
+def importers_by_folder(selection: Selection) -> dict[str, tuple[str, ...]]:
     """For each package folder, the imported packages that are it or depend on it."""
     found = {}
     for folder, key in selection.folders.items():
         names = [each.name for each in selection.imports if key in each.reached]
-        own = folder.rpartition("node_modules/")[2]
-        found[join(prefix, folder)] = (own,) if own in names else tuple(names)
+        own = name_in(folder)
+        found[folder] = (own,) if own in names else tuple(names)
     return found
 
 

@@ -33,7 +33,7 @@ def package_inputs(files: Files, app_dir: str) -> set[str]:
 
 
 def lock_problems(project: Project, app_dir: str, owners: Iterable[str]) -> list[Diagnostic]:
-    manifests = _manifests_in_use(project, app_dir, owners)
+    manifests = manifests_in_use(project, app_dir, owners)
     dependent = next((manifest for manifest in manifests if manifest.declared), None)
     if dependent is None:
         return []
@@ -63,7 +63,7 @@ def stale(project: Project, changes: list[Note]) -> Diagnostic:
     return Diagnostic(message, first.site, project.advice("install"), tuple(others[:5]))
 
 
-def _manifests_in_use(project: Project, app_dir: str, owners: Iterable[str]) -> list[Manifest]:
+def manifests_in_use(project: Project, app_dir: str, owners: Iterable[str]) -> list[Manifest]:
     found: dict[str, Manifest] = {}
     for manifest in manifests_above(project.tree, app_dir):
         if project.governs(manifest.folder):

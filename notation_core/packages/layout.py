@@ -32,6 +32,11 @@ def top_folder(folder: str) -> str:
     return "/".join(parts[: start + (2 if parts[start].startswith("@") else 1)])
 
 
+def name_in(folder: str) -> str:
+    """The name under which the package in this folder is imported."""
+    return folder.rpartition("node_modules/")[2]
+
+
 def reachable(starts: Iterable[str], needs: Callable[[str], Needs]) -> list[str]:
     found = list(dict.fromkeys(starts))
     seen = set(found)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from notation_core.packages.selection import Selection
@@ -25,21 +25,18 @@ def marks_native(path: str) -> bool:
     return is_addon(path) or path == "binding.gyp"
 
 
-def native_names(selection: Selection, addons: Mapping[str, Addons]) -> tuple[str, ...]:
-    holders = _holders(selection, addons)
-    return tuple(sorted({each.name for each in selection.imports if holders & each.reached}))
+def native_keys(selection: Selection, addons: Mapping[str, Addons]) -> frozenset[str]:
+    instances = selection.instances.items()
+    return frozenset(k for k, each in instances if addons[k].exist or each.has_prebuilt is not None)
 
 
-def foreign_names(selection: Selection, addons: Mapping[str, Addons]) -> tuple[str, ...]:
+def foreign_names(
+    selection: Selection, addons: Mapping[str, Addons], shipped: Iterable[str]
+) -> tuple[str, ...]:
     """Like npm, this lets a package do without an optional dependency that has no binary."""
     lacking = {
         key
-        for key in _holders(selection, addons)
+        for key in native_keys(selection, addons).intersection(shipped)
         if not (selection.instances[key].has_prebuilt or addons[key].are_loadable)
     }
     return tuple(sorted({each.name for each in selection.imports if lacking & each.required}))
-
-
-def _holders(selection: Selection, addons: Mapping[str, Addons]) -> set[str]:
-    instances = selection.instances.items()
-    return {key for key, each in instances if addons[key].exist or each.has_prebuilt is not None}

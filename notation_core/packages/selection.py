@@ -6,12 +6,14 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cache
+from typing import NamedTuple
 
 from notation_core.diagnostics import AppError, Diagnostic, Note, Site
-from notation_core.packages.freshness import lock_problems, stale
+from notation_core.packages.freshness import lock_problems, manifests_in_use, stale
 from notation_core.packages.layout import EndlessNesting, Needs, lay_out, reachable
 from notation_core.packages.machines import Machine
 from notation_core.packages.patches import Patch, patches_of
+from notation_core.packages.production import Production
 from notation_core.resolution import Package
 from notation_core.resolution.files import Files
 from notation_core.resolution.lock import Archive, Lock
@@ -27,6 +29,9 @@ class Instance:
     patches: tuple[Patch, ...]
     # If the package comes prebuilt for each machine: whether there is one for this machine.
     has_prebuilt: bool | None
+    needs: Needs
+    # Its optional dependencies and peers that are not installed for it.
+    absent: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -47,54 +52,81 @@ class Selection:
     imports: tuple[Import, ...] = ()
     # For each instance whose scripts may run, a layout with that instance at the top.
     builds: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    # Optional dependencies and peers that are not among the instances.
-    absent: tuple[str, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
+    # What else could be selected: the app's own dependencies, and those that are not dev ones.
+    declared: Mapping[str, Package] = field(default_factory=dict)
+    in_production: frozenset[str] = frozenset()
+    # The names that a package finds even if it does not declare them.
+    hoisted: frozenset[str] = frozenset()
+    # Every name in the lockfile.
+    locked: frozenset[str] = frozenset()
+
+
+class Purpose(NamedTuple):
+    machine: Machine
+    # Whether the packages are for a function, where dev dependencies are not to be found.
+    is_production: bool = False
+    install_scripts: tuple[str, ...] = ()
+    # Patterns of names to leave out, whatever depends on them.
+    externals: tuple[str, ...] = ()
+    # The keys of instances, each with a name that it imports and does not declare.
+    undeclared: tuple[tuple[str, str], ...] = ()
 
 
 def select_packages(
-    files: Files,
-    app_dir: str,
-    packages: Collection[Package],
-    machine: Machine,
-    install_scripts: Collection[str] = (),
-    externals: Collection[str] = (),
+    files: Files, app_dir: str, packages: Collection[Package], purpose: Purpose
 ) -> Selection:
     try:
         project = find_project(Tree(files), app_dir)
         if project is None:
             return Selection()
-        problems = lock_problems(project, app_dir, {package.owner for package in packages})
+        owners = {package.owner for package in packages}
+        problems = lock_problems(project, app_dir, owners)
         if problems or project.lock is None:
             return Selection(diagnostics=tuple(problems))
-        return _select(project, project.lock, packages, machine, install_scripts, externals)
+        manifests = manifests_in_use(project, app_dir, owners)
+        return _select(
+            project, Production(project.lock, project.root, manifests), packages, purpose
+        )
     except AppError as error:
         return Selection(diagnostics=error.diagnostics)
 
 
 def _select(
-    project: Project,
-    lock: Lock,
-    packages: Collection[Package],
-    machine: Machine,
-    install_scripts: Collection[str],
-    externals: Collection[str],
+    project: Project, production: Production, packages: Collection[Package], purpose: Purpose
 ) -> Selection:
-    lock_site = Site(project.lock_path or "")
+    lock, lock_site = production.lock, Site(project.lock_path or "")
+    roots: dict[str, dict[str, str]] = {}
+    for package in sorted(packages):
+        key = _locked_key(project, lock, package)
+        roots.setdefault(relative(package.owner, project.root), {})[package.name] = key
+    imported = sorted({pair for names in roots.values() for pair in names.items()})
+    anyway = production.keys | production.installed_with(key for _, key in imported)
+
+    def is_installed(key: str, name: str, target: str) -> bool:
+        package = lock.packages[key]
+        if name in package.dependencies and name not in package.optional:
+            return True
+        is_dev_peer = name in package.peers and key in production.keys and target not in anyway
+        if purpose.is_production and is_dev_peer:
+            return False
+        return purpose.machine.accepts(lock.packages[target])
 
     @cache
     def needs(key: str) -> Needs:
         package = lock.packages[key]
+        borrowed = {name: production.hoisted[name] for by, name in purpose.undeclared if by == key}
         dependencies = {}
-        for name, target in package.dependencies.items():
-            if not isinstance(target, str) or any(fnmatchcase(name, each) for each in externals):
+        for name, target in {**borrowed, **package.dependencies}.items():
+            is_external = any(fnmatchcase(name, each) for each in purpose.externals)
+            if not isinstance(target, str) or is_external:
                 continue
             if target not in lock.packages or not is_package_name(name):
                 note = Note(
                     f'"{name}", which {package.archive.name} needs, is not in it.', lock_site
                 )
                 raise AppError(stale(project, [note]))
-            if name not in package.optional or machine.accepts(lock.packages[target]):
+            if is_installed(key, name, target):
                 dependencies[name] = target
         return Needs(dependencies, package.peers)
 
@@ -102,32 +134,33 @@ def _select(
         optional, dependencies = lock.packages[key].optional, needs(key).dependencies
         return Needs({name: to for name, to in dependencies.items() if name not in optional})
 
-    roots: dict[str, dict[str, str]] = {}
-    for package in sorted(packages):
-        key = _locked_key(project, lock, package)
-        roots.setdefault(relative(package.owner, project.root), {})[package.name] = key
-    imported = sorted({pair for names in roots.values() for pair in names.items()})
     imports = tuple(
         Import(name, frozenset(reachable([key], needs)), frozenset(reachable([key], required)))
         for name, key in imported
     )
     reached = sorted({key for each in imports for key in each.reached})
-    instances = {key: _instance(project, lock, key, machine) for key in reached}
-    optional = {name for key in reached for name in lock.packages[key].optional}
-    present = {name for key in reached for name in needs(key).dependencies}
-    absent = optional - present - {name for name, _ in imported}
+    instances = {key: _instance(project, lock, key, purpose.machine, needs(key)) for key in reached}
     try:
         builds = {
             key: lay_out({"": {instance.archive.name: key}}, needs)
             for key, instance in instances.items()
-            if instance.archive.name in install_scripts
+            if instance.archive.name in purpose.install_scripts
         }
         folders = lay_out(roots, needs)
     except EndlessNesting as error:
         message = f'Several versions of "{error}" depend on each other in a circle.'
         raise AppError(Diagnostic(message, lock_site, project.advice("dedupe"))) from None
-    names = tuple(sorted(filter(is_package_name, absent)))
-    return Selection(project.root, instances, folders, imports, builds, names)
+    return Selection(
+        project.root,
+        instances,
+        folders,
+        imports,
+        builds,
+        declared=production.declared,
+        in_production=frozenset(production.direct),
+        hoisted=frozenset(production.hoisted),
+        locked=frozenset(each.archive.name for each in lock.packages.values()),
+    )
 
 
 def _locked_key(project: Project, lock: Lock, package: Package) -> str:
@@ -146,7 +179,7 @@ def _locked_key(project: Project, lock: Lock, package: Package) -> str:
     )
 
 
-def _instance(project: Project, lock: Lock, key: str, machine: Machine) -> Instance:
+def _instance(project: Project, lock: Lock, key: str, machine: Machine, needs: Needs) -> Instance:
     package = lock.packages[key]
     archive = package.archive
     if archive.source.startswith("file:"):
@@ -160,4 +193,5 @@ def _instance(project: Project, lock: Lock, key: str, machine: Machine) -> Insta
     variants = [package, *(lock.packages[to] for to in optional if to in lock.packages)]
     prebuilt = [each for each in variants if each.cpu in (("x64",), ("arm64",))]
     has_prebuilt = any(map(machine.accepts, prebuilt)) if prebuilt else None
-    return Instance(archive, patches_of(project, package), has_prebuilt)
+    absent = frozenset(filter(is_package_name, package.optional - needs.dependencies.keys()))
+    return Instance(archive, patches_of(project, package), has_prebuilt, needs, absent)

@@ -72,6 +72,10 @@ class Resolver:
         """Paths in these are relative to the folder of `tsconfig()`."""
         return self._config.options()
 
+    def custom_conditions(self) -> tuple[str, ...]:
+        """Those that may choose code, which `types` never does."""
+        return tuple(sorted(set(strings(self._config.get("customConditions"))) - {"types"}))
+
     def installed_bases(self) -> tuple[Package, ...]:
         """The packages from a registry that the tsconfig extends."""
         self.compiler_options()

@@ -1,4 +1,4 @@
-"""The `[notation]` options."""
+"""The backend's options."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ class NotationSubsystem(Subsystem):
     evaluation_timeout = IntOption(
         default=120, help="Seconds that evaluating one app's infra may take."
     )
-    bundle_timeout = IntOption(default=300, help="Seconds that bundling one function may take.")
+    bundle_timeout = IntOption(
+        default=300, help="Seconds that bundling one function, or one group of packages, may take."
+    )
     install_timeout = IntOption(
         default=900, help="Seconds that one install from npm or PyPI may take."
     )
@@ -92,3 +94,12 @@ class NotationSubsystem(Subsystem):
             """
         ),
     )
+
+
+class ReportSubsystem(Subsystem):
+    """Apart from `[notation]`, on which every rule depends."""
+
+    options_scope = "notation-report"
+    help = "What `pants package` prints about Notation's functions."
+
+    sizes = BoolOption(default=False, help="Whether to show what takes the space in each function.")

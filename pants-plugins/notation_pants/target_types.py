@@ -163,6 +163,18 @@ class ExternalsField(StringSequenceField):
     )
 
 
+class UnbundledField(StringSequenceField):
+    alias = "unbundled"
+    default = ()
+    help = softwrap(
+        """
+        Packages to ship whole, as files in `node_modules`, whether or not anything imports them.
+
+        The build finds most such packages itself. A name may have `*`, as in `"@acme/*"`.
+        """
+    )
+
+
 class MinifyField(BoolField):
     alias = "minify"
     default = False
@@ -180,7 +192,7 @@ class SourceMapField(BoolField):
     )
 
 
-BUNDLING_FIELDS = (AssetsField, ExternalsField, MinifyField, SourceMapField)
+BUNDLING_FIELDS = (AssetsField, ExternalsField, UnbundledField, MinifyField, SourceMapField)
 
 
 class AppOverridesField(OverridesField):

@@ -24,7 +24,7 @@ def registry():
             publish("leaf", version)
             publish("solo", version)
         publish("branch", "1.0.0", dependencies={"leaf": "1"})
-        legacy = 'module.exports = require("fs").existsSync(`${__dirname}/index.mjs`);'
+        legacy = 'module.exports = require("fs").existsSync(`${__dirname}/index.js`);'
         lazy = 'exports.later = () => require("driver");'
         optional = {"driver": {"optional": True}}
         publish("legacy", "1.0.0", {"index.js": lazy + legacy}, peerDependenciesMeta=optional)
@@ -55,6 +55,20 @@ def registry():
         publish("careless", "1.0.0", {"index.js": 'module.exports = require("undeclared");'})
         for name in ("trusting", "@acme/trusting"):
             publish(name, "1.0.0", dependencies={"careless": "1"})
+        names = "export const one = 1, two = 2;"
+        publish("names", "1.0.0", {"index.js": names}, type="module")
+        reads = 'module.exports = require("fs").readFileSync(`${__dirname}/word.txt`, "utf8");'
+        files = {"index.js": reads, "word.txt": "read", "index.d.ts": ""}
+        publish("reader", "1.0.0", files, dependencies={"leaf": "1"})
+        publish("counter", "1.0.0", {"index.js": "let n = 0; exports.next = () => ++n;"})
+        publish("counter", "2.0.0")
+        for name, kind in (("left", "commonjs"), ("right", "module")):
+            text = (
+                'export * from "counter";'
+                if kind == "module"
+                else 'module.exports = require("counter");'
+            )
+            publish(name, "1.0.0", {"index.js": text}, type=kind, dependencies={"counter": "1"})
         publish("unbuilt", "1.0.0", {"binding.gyp": "{}"})
         publish("tolerant", "1.0.0", optionalDependencies={"unbuilt": "1"})
         publish(
@@ -139,10 +153,95 @@ def test_locked_packages_from_a_private_registry(pants_repo, registry, tmp_path)
     repo.write({"app/node_modules": None})
     lock(repo, registry)
     upgraded = repo.run("package", "app::", env=SIGNED_IN)
-    assert upgraded.ran("Install") == ["Install solo"]
-    assert upgraded.ran("Bundle ") == ["Bundle app:app#solo"]
-    assert upgraded.ran("Evaluate ") == []
+    assert upgraded.ran() == ["Install solo", "Pack solo"]
     assert changed_functions(before, output_of(repo, "app")) == ["solo"]
+
+
+def test_packages_are_packed_once_for_all_who_take_the_same_names(pants_repo, registry):
+    repo = pants_repo
+    one = 'import { one } from "names";'
+    repo.write_app(
+        "app",
+        {
+            "package.json": manifest("names", "solo"),
+            **function("a", one, "one"),
+            **function("b", f'{one} import "solo";', "one + 1"),
+        },
+    )
+    lock(repo, registry)
+    assert repo.run("package", "app::", env=SIGNED_IN).ran("Pack names") == ["Pack names"]
+
+    repo.edit("app/runtime/a.ts", "json(one)", "json(one * 7)")
+    assert repo.run("package", "app::", env=SIGNED_IN).ran() == ["Bundle app:app#a"]
+
+    repo.write(function("a", 'import { two } from "names";', "two"), under="app")
+    assert repo.run("package", "app::", env=SIGNED_IN).ran("Pack") == ["Pack names"]
+    assert [reply_of(repo, "app", name) for name in "ab"] == [2, 2]
+
+
+def test_the_build_says_why_a_package_ships_as_files_and_what_takes_the_space(pants_repo, registry):
+    repo = pants_repo
+    repo.write_app(
+        "app",
+        {
+            "BUILD": 'notation_app(name="app", overrides={"b": {"unbundled": ["solo"]}})',
+            "package.json": manifest("reader", "names", "solo"),
+            **function(
+                "a", 'import word from "reader"; import { one } from "names";', "[word, one]"
+            ),
+            **function("b", 'import word from "reader";', "word", "description: word"),
+        },
+    )
+    lock(repo, registry)
+    why = "reader ships as files, since it looks for files in its own folder (index.js)"
+
+    assert repo.run("package", "app::", env=SIGNED_IN).output.count(why) == 1
+    assert reply_of(repo, "app", "a") == ["read", 1]
+    assert '"read"' in repo.read("dist/app/assembly.json")
+    shipped = [
+        f"node_modules/{n}/{file}"
+        for n in ("leaf", "reader", "solo")
+        for file in ("index.js", "package.json")
+    ]
+    expected = sorted(["index.mjs", "node_modules/reader/word.txt", *shipped])
+    assert zip_of(repo, "app", "b").namelist() == expected
+    folder = repo.root / "dist/app/functions/b"
+    assert sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*.*")) == expected
+
+    sized = repo.run("--notation-report-sizes", "package", "app:app#a", env=SIGNED_IN)
+    assert why in sized.output and sized.ran() == []
+    assert sorted(re.findall(r"kB  (\w+) +(\S+)", sized.output)) == [
+        ("bundled", "names"),
+        ("files", "leaf"),
+        ("files", "reader"),
+        ("own", "index.mjs"),
+    ]
+
+
+def test_a_function_holds_one_copy_of_a_package_that_pnpm_shares(
+    pants_repo, registry, lock_commands
+):
+    repo = pants_repo
+    imports = (
+        'import { next as a } from "left"; import { next as b } from "right"; import "counter";'
+    )
+    repo.write_app(
+        "app",
+        {
+            "BUILD": 'notation_app(name="app", overrides={"files": {"unbundled": ["*t"]}})',
+            "package.json": manifest("left", "right", "counter=2"),
+            ".npmrc": registry.npmrc,
+            **function("bundled", imports, "[a(), b()]"),
+            **function("files", imports, "[a(), b()]"),
+        },
+    )
+    write_lock(repo.root / "app", lock_commands["pnpm"])
+    repo.run("package", "app::", env=SIGNED_IN)
+
+    for name in ("bundled", "files"):
+        assert reply_of(repo, "app", name) == [1, 2]
+        archive = zip_of(repo, "app", name)
+        assert sum(archive.read(path).count(b"++n") for path in archive.namelist()) == 1
 
 
 def test_install_scripts_and_patches(pants_repo, registry):
@@ -194,7 +293,7 @@ def test_native_packages_are_shipped_for_the_architecture_or_refused(pants_repo,
         addons = [path for path in zip_of(repo, "app", name).namelist() if path.endswith(".node")]
         assert addons == [f"node_modules/fast-{cpu}/a.node"]
         assert reply_of(repo, "app", name) == ["fast@1.0.0"]
-    assert zip_of(repo, "app", "layered").namelist() == ["index.mjs"]
+    assert zip_of(repo, "app", "layered").namelist() == ["bundled/wrapper.cjs", "index.mjs"]
 
     repo.write({**user_of("a", "intel-only", arm), **user_of("b", "wrapper")}, under="app")
     repo.write(user_of("c", "eager"), under="app")
@@ -261,10 +360,11 @@ def test_assets_externals_minifying_and_source_maps(pants_repo, registry):
     repo.run("package", "app::", env=SIGNED_IN)
 
     def bundle(name):
-        return zip_of(repo, "app", name).read("index.mjs").decode()
+        archive = zip_of(repo, "app", name)
+        return "".join(archive.read(path).decode() for path in archive.namelist())
 
     assert reply_of(repo, "app", "page") == "<p>é</p>"
-    assert zip_of(repo, "app", "large").namelist() == ["index.mjs"]
+    assert zip_of(repo, "app", "large").namelist() == ["bundled/solo.cjs", "index.mjs"]
     assert "solo@1.0.0" in bundle("large") and "solo@1.0.0" not in bundle("external")
     assert "Cannot find package 'solo'" in invoke(repo, "app", "external").stderr
     assert len(bundle("small")) < 0.8 * len(bundle("large"))

@@ -1,23 +1,6 @@
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from support.registry import serve_registry
-
-
-@pytest.fixture(scope="session")
-def lock_commands(tmp_path_factory):
-    """How each package manager writes a lockfile, with caches of this session's own."""
-    home = tmp_path_factory.mktemp("managers")
-    shutil.copytree(Path(__file__).parent / "pnpm", home, dirs_exist_ok=True)
-    subprocess.run(["npm", "ci", "--ignore-scripts", "--prefer-offline"], cwd=home, check=True)
-    pnpm = [home / "node_modules/.bin/pnpm", "install", "--lockfile-only", "--no-frozen-lockfile"]
-    return {
-        "npm": ["npm", "install", "--package-lock-only"],
-        "pnpm": [*pnpm, f"--store-dir={home}/store", f"--config.cache-dir={home}/cache"],
-    }
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,13 @@ from pathlib import Path
 import pytest
 
 from notation_core.diagnostics import render
-from notation_core.packages import LAMBDA_MACHINES, download, package_inputs, select_packages
+from notation_core.packages import (
+    LAMBDA_MACHINES,
+    Purpose,
+    download,
+    package_inputs,
+    select_packages,
+)
 from notation_core.resolution import LocalFile, Package, Resolver
 from notation_core.resolution.files import DiskFiles
 from support.projects import write_tree
@@ -28,7 +34,9 @@ class Monorepo:
         """A name is one of the app's packages, or `folder:name`."""
         owned = (name.rpartition(":") for name in names)
         packages = [Package(name, name, owner or app) for owner, _, name in owned]
-        return select_packages(DiskFiles(self.root), app, packages, LAMBDA_MACHINES[architecture])
+        return select_packages(
+            DiskFiles(self.root), app, packages, Purpose(LAMBDA_MACHINES[architecture])
+        )
 
     def problems(self):
         return render(self.select().diagnostics, {})
@@ -143,7 +151,7 @@ def test_only_what_is_reached_is_selected(repo):
 def test_an_optional_peer_comes_along_only_if_the_project_has_it(repo):
     selection = repo.select("driven")
     assert {item.name for item in contents(selection).values()} == {"driven", "solo"}
-    assert selection.absent == ("unwanted",)
+    assert {name for each in selection.instances.values() for name in each.absent} == {"unwanted"}
 
 
 @pytest.mark.parametrize("architecture, cpu", [("x86_64", "x64"), ("arm64", "arm64")])

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import subprocess
+import tempfile
 import textwrap
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +16,7 @@ from notation_core.compiler.app import compile_app, compile_unit, unit_roots
 from notation_core.compiler.disk import load_program
 from notation_core.compiler.emit.bundle import bundle_inputs, roots_of
 from notation_core.compiler.emit.copies import STAND_IN
+from notation_core.compiler.emit.package_uses import names_in_strings
 from notation_core.compiler.environment import (
     lost_variables,
     undeclared_variables,
@@ -23,14 +26,22 @@ from notation_core.compiler.evaluated import compile_errors, declared_functions,
 from notation_core.compiler.link.program import Layout
 from notation_core.compiler.link.source import emit_options
 from notation_core.compiler.link.unit import make_unit, summarise_infra
-from notation_core.diagnostics import Diagnostic, has_errors, render
+from notation_core.diagnostics import AppError, Diagnostic, has_errors, render
 from notation_core.loader.table import Compilation
+from notation_core.packages.uses import merged_uses
+from notation_core.packing.forwarders import evaluation_forwarders, function_forwarders
+from notation_core.packing.function import Wanted
+from notation_core.packing.groups import PackOptions
 from notation_core.resolution import Resolver
 from notation_core.resolution.files import DiskFiles
+from support.packed import Packing
 
 CORE = Path(notation_core.__file__).parent
 ESBUILD = str(next((CORE / "tools/node_modules/@esbuild").glob("*/bin/esbuild")))
 NOT_CACHEABLE = 75
+_NODE_FLAGS = subprocess.check_output(["node", "--help"], text=True)
+# Lambda's Node 20 and 22 cannot require an ES module.
+AS_LAMBDA = [flag for flag in ["--no-experimental-require-module"] if flag in _NODE_FLAGS]
 
 IMPORTS = (
     'import { lambda } from "@notation/aws/lambda" with { type: "infra" }; '
@@ -65,11 +76,25 @@ def runtime(text):
     return IMPORTS + textwrap.dedent(text).lstrip("\n")
 
 
-def install(folder, packages):
-    """Puts CommonJS packages where all that is below `folder` finds them. Gives the app's files."""
-    write(folder, {f"node_modules/{name}/index.js": text for name, text in packages.items()})
-    manifest = {"dependencies": dict.fromkeys(packages, "1.0.0")}
-    locked = {f"node_modules/{name}": {"version": "1.0.0"} for name in packages}
+def install(folder, packages, direct=None, dev=()):
+    """Puts packages where all that is below `folder` finds them. Gives the app's own two files.
+
+    A package is the text of its index.js, or its files with its package.json as a dictionary. Its
+    name may be a place, as in `a/node_modules/b`. By default the app depends on all at the top.
+    """
+    locked = {}
+    for place, files in packages.items():
+        files = {"index.js": files} if isinstance(files, str) else files
+        name = place.rpartition("node_modules/")[2]
+        manifest = {"name": name, "version": "1.0.0", **files.get("package.json", {})}
+        write(folder / "node_modules" / place, {**files, "package.json": json.dumps(manifest)})
+        locked[f"node_modules/{place}"] = manifest
+    if direct is None:
+        direct = [name for name in packages if "node_modules" not in name and name not in dev]
+    manifest = {
+        "dependencies": dict.fromkeys(direct, "1.0.0"),
+        "devDependencies": dict.fromkeys(dev, "1.0.0"),
+    }
     lock = {"lockfileVersion": 3, "packages": {"": manifest, **locked}}
     return {"package.json": json.dumps(manifest), "package-lock.json": json.dumps(lock)}
 
@@ -81,12 +106,26 @@ def node(*arguments, cwd, **variables):
     return done.stdout.decode()
 
 
+def record_of(mistakes):
+    return {"problems": [each.to_json() for each in mistakes], "constructs": [], "handlers": []}
+
+
 class App:
-    def __init__(self, root, files, env=None):
-        self.env = env or {}
+    def __init__(self, root, files, env=None, bundling=None):
+        self.env, self.bundling = env or {}, bundling or esbuild.BundleOptions()
         self.root, self.source = root, root / "source"
         write(self.source, {**DEFAULTS, **files})
-        self.options = emit_options(Resolver(DiskFiles(self.source), ""))
+        resolver = Resolver(DiskFiles(self.source), "")
+        self.options, self.conditions = emit_options(resolver), resolver.custom_conditions()
+
+    def pack(self, imports, texts, is_production):
+        above = (folder for folder in (self.root, *self.root.parents))
+        installed = next((each for each in above if (each / "node_modules").is_dir()), self.root)
+        strings, computes_names = names_in_strings(texts)
+        externals, minify, _, unbundled = self.bundling
+        options = PackOptions(externals if is_production else (), self.conditions, minify)
+        wanted = Wanted(merged_uses(imports), options, unbundled, tuple(strings), computes_names)
+        return Packing(self.source, installed, ESBUILD, wanted, is_production)
 
     def _matching(self, *globs):
         found = (path for glob in globs for path in self.source.glob(glob) if path.is_file())
@@ -101,7 +140,9 @@ class App:
     def program(self):
         tests = self._matching("**/*.test.ts")
         runtime = self._matching("runtime/**/*", "**/*.fn.ts")
-        layout = Layout.of("", self._matching("infra/**/*"), runtime, tests, (), self.env)
+        layout = Layout.of(
+            "", self._matching("infra/**/*"), runtime, tests, self.bundling.externals, self.env
+        )
         return load_program(self.source, layout, ESBUILD, tests)
 
     @cached_property
@@ -125,13 +166,17 @@ class App:
     @cached_property
     def record(self):
         inputs = self.compiled.evaluated.inputs
-        folder = self._sandbox("evaluation", dict(inputs.files))
-        arguments = esbuild.evaluation_arguments(inputs.entries, self.options, ())
+        packing = self.pack(inputs.imports, [text for _, text in inputs.files], False)
+        if mistakes := packing.packed.mistakes(inputs.imports):
+            return record_of(mistakes)
+        forwarders = evaluation_forwarders(packing.packed.loaders)
+        folder = self._sandbox("evaluation", {**dict(inputs.files), **forwarders})
+        arguments = esbuild.evaluation_arguments(inputs.entries, self.options)
         done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
         if done.returncode:
-            problems = [each.to_json() for each in compile_errors(inputs, done.stderr, {})]
-            return {"problems": problems, "constructs": [], "handlers": []}
+            return record_of(compile_errors(inputs, done.stderr))
         folder /= esbuild.OUTPUT_FOLDER
+        packing.write_to(folder / esbuild.PACKAGES_AT_PLAN)
         (folder / "manifest.json").write_bytes(manifest(inputs, "", self.env))
         self.printed_at_plan = node(
             esbuild.HARNESS, "manifest.json", "record.json", cwd=folder, **self.env
@@ -192,14 +237,23 @@ class Function:
         self.app, self.id, self.declared = app, function.id, function
         self.handlers = [each.name for each in function.handlers]
         unit = app.unit(*roots_of(function.handlers))
-        self.inputs = bundle_inputs(function.handlers, unit, "")
+        self.inputs = bundle_inputs(function.handlers, unit, "", app.bundling.externals)
+
+    @cached_property
+    def packing(self):
+        texts = [each.text for each in self.inputs.printed.values()]
+        return self.app.pack(self.inputs.imports, texts, True)
 
     @cached_property
     def folder(self):
-        folder = self.app._sandbox(f"bundle-{self.id}", self.inputs.files)
-        arguments = esbuild.bundle_arguments(self.app.options, esbuild.BundleOptions())
+        if mistakes := self.packing.packed.mistakes(self.inputs.imports):
+            raise AppError(*mistakes)
+        forwarders = function_forwarders(self.packing.packed.loaders, "")
+        folder = self.app._sandbox(f"bundle-{self.id}", {**self.inputs.files, **forwarders})
+        arguments = esbuild.bundle_arguments(self.app.options, self.app.bundling)
         done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
         assert done.returncode == 0, done.stderr.decode()
+        self.packing.write_to(folder / esbuild.OUTPUT_FOLDER)
         return folder
 
     @property
@@ -208,15 +262,15 @@ class Function:
 
     @property
     def reads(self):
-        left = esbuild.Metafile((self.folder / esbuild.METAFILE).read_bytes()).left()
+        left = esbuild.inputs_left((self.folder / esbuild.METAFILE).read_bytes())
         reads = (read for read, file in self.inputs.reads.items() if file in left)
         return sorted(".".join((read.key.partition("#")[2], *read.path)) for read in reads)
 
-    def call(self, handler="run"):
+    def call(self, handler="run", flags=AS_LAMBDA):
         """The handler's result. What it printed is then in `printed`."""
-        return self.call_each([handler])[0]
+        return self.call_each([handler], flags)[0]
 
-    def call_each(self, handlers):
+    def call_each(self, handlers, flags=AS_LAMBDA):
         """In one process, one after the other."""
         matches = {name: {"routeKey": f"GET /{name}", "apiId": "api"} for name in handlers}
         dispatch = {name: {"export": name, "match": match} for name, match in matches.items()}
@@ -226,8 +280,10 @@ class Function:
             for (const event of {events}) results.push(await handler(event, {{}}));
             console.log(JSON.stringify(results));
             """
-        folder = self.folder / esbuild.OUTPUT_FOLDER
         variables = {"NOTATION_RUNTIME": json.dumps({"dispatch": dispatch, "outputs": OUTPUTS})}
-        output = node("--input-type=module", "-e", script, cwd=folder, **variables)
+        # Elsewhere, so that it finds no package but its own.
+        with tempfile.TemporaryDirectory() as name:
+            folder = shutil.copytree(self.folder / esbuild.OUTPUT_FOLDER, Path(name, "code"))
+            output = node(*flags, "--input-type=module", "-e", script, cwd=folder, **variables)
         *self.printed, results = output.splitlines()
         return json.loads(results)

@@ -73,7 +73,11 @@ class PantsRepo:
             "GLOBAL": {
                 "backend_packages": ["notation_pants", "probe"],
                 "pythonpath": [str(CHECKOUT / "pants-plugins"), str(CHECKOUT), str(PROBE_PLUGINS)],
-                "plugins": ["tree-sitter>=0.23.2,<0.26", "tree-sitter-typescript==0.23.2"],
+                "plugins": [
+                    "deflate==0.8.1",
+                    "tree-sitter>=0.23.2,<0.26",
+                    "tree-sitter-typescript==0.23.2",
+                ],
                 "colors": False,
                 "pantsrc": False,
                 "pants_ignore.add": ["!/.last-write"],

@@ -15,6 +15,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from notation_core.compiler.emit.copies import relative
+from notation_core.compiler.emit.package_uses import jsx_imports, names_in_strings, package_import
 from notation_core.compiler.emit.printer import (
     Additions,
     Printed,
@@ -41,6 +42,7 @@ from notation_core.compiler.link.variables import mentions_variables, variables_
 from notation_core.compiler.parse.formatting import Edit
 from notation_core.compiler.parse.imports import Request
 from notation_core.diagnostics import AppError, Site
+from notation_core.packages.uses import PackageImport
 from notation_core.resolution import LocalFile, Package
 
 _READS = ".notation-reads"
@@ -60,14 +62,16 @@ def roots_of(handlers: Iterable[Handler]) -> tuple[str, ...]:
 @dataclass
 class BundleInputs:
     files: dict[str, bytes] = field(default_factory=dict)
-    packages: set[Package] = field(default_factory=set)
+    imports: list[PackageImport] = field(default_factory=list)
     # Each read is a file of its own, so esbuild's metafile tells which ones are left.
     reads: dict[Read, str] = field(default_factory=dict)
     read_sites: dict[Read, list[Site]] = field(default_factory=dict)
-    package_sites: dict[str, Site] = field(default_factory=dict)
     printed: dict[str, Printed] = field(default_factory=dict)
     # Where it reads each of the variables that the build is given.
     variables: dict[str, Site] = field(default_factory=dict)
+
+    def names_in_strings(self) -> tuple[set[str], bool]:
+        return names_in_strings(each.text for each in self.printed.values())
 
     def with_source_maps(self) -> dict[str, bytes]:
         files = dict(self.files)
@@ -143,8 +147,9 @@ class _Bundler:
             printed = printer.run(self._meanwhile(printer))
             self.inputs.printed[self.files[self.current]] = printed
             self.inputs.files[self.files[self.current]] = printed.text
-            if isinstance(source.jsx.runtime, Package) and source.jsx in self.marks.needed:
-                self._use_package(source.jsx.runtime, source.module.names.jsx[0].start)
+            if source.jsx in self.marks.needed:
+                site = source.module.site(source.module.names.jsx[0].start)
+                self._use_packages(jsx_imports(source, site))
         if self.inputs.reads:
             self.inputs.files[f"{_READS}/package.json"] = b'{ "sideEffects": false }'
         return self.inputs
@@ -216,11 +221,10 @@ class _Bundler:
     def _from_here(self, file: str) -> str:
         return relative(self.files[self.current], file)
 
-    def _use_package(self, package: Package, offset: int) -> None:
-        if not is_external(package.specifier, self.externals):
-            self.inputs.packages.add(package)
-            site = self.outlines[self.current].source.module.site(offset)
-            self.inputs.package_sites.setdefault(package.name, site)
+    def _use_packages(self, imports: Iterable[PackageImport]) -> None:
+        for each in imports:
+            if not is_external(each.use.package.specifier, self.externals):
+                self.inputs.imports.append(each)
 
     def route(self, request: Request, taken: Taken) -> Route | None:
         target = self.outlines[self.current].source.edges[request]
@@ -234,7 +238,9 @@ class _Bundler:
         if not taken.has_names and not taken.is_kept:
             return None
         if isinstance(target, Package):
-            self._use_package(target, request.node.start)
+            outline = self.outlines[self.current]
+            site = outline.source.module.site(request.node.start)
+            self._use_packages([package_import(outline, self.marks, request, taken, site)])
         return Route(specifier_of(request, target))
 
     def replacement(self, value: Replacement, use: Use, printer: Printer) -> str:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from urllib.parse import quote as quote_url
 
+from notation_core.compiler.emit.package_uses import jsx_imports, package_import
 from notation_core.compiler.emit.printer import (
     Additions,
     Printed,
@@ -32,6 +33,8 @@ from notation_core.compiler.link.uses import Replacement, Use
 from notation_core.compiler.parse.formatting import Edit
 from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.provider import sdk_file
+from notation_core.diagnostics import Site
+from notation_core.packages.uses import PackageImport
 from notation_core.resolution import Builtin, LocalFile, Package, Sdk, TypesOnly
 
 # The harness's object of this name is told what the copies are doing.
@@ -53,15 +56,13 @@ class Copies:
     printed: dict[str, Printed] = field(default_factory=dict)
     # As esbuild's command line takes them.
     entries: set[str] = field(default_factory=set)
-    packages: set[Package] = field(default_factory=set)
-    # A gate of each package, by the package's name.
-    gates: dict[str, str] = field(default_factory=dict)
+    # Each has a gate's file as its site, since a position would change with every edit.
+    imports: set[PackageImport] = field(default_factory=set)
 
     def include(self, other: Copies) -> None:
         self.printed.update(other.printed)
         self.entries |= other.entries
-        self.packages |= other.packages
-        self.gates.update(other.gates)
+        self.imports |= other.imports
 
 
 def stem_of(path: str, variant: str = "") -> str:
@@ -119,10 +120,21 @@ class Copier:
     def print(self, outline: Outline, marks: Marks, additions: Additions) -> Printed:
         source = outline.source
         if isinstance(source.jsx.runtime, Package) and source.jsx in marks.needed:
-            self.copies.packages.add(source.jsx.runtime)
+            site = self.site_of(source, source.module.names.jsx[0].start, source.jsx.runtime)
+            self.copies.imports.update(jsx_imports(source, site))
         if self.is_bundled(source.path):
             additions.edits += _own_places(source)
-        return Printer(outline, marks, _Linker(self, source), rewrites_infra=False).run(additions)
+        linker = _Linker(self, outline, marks)
+        return Printer(outline, marks, linker, rewrites_infra=False).run(additions)
+
+    def site_of(
+        self, importer: Source, offset: int, package: Package, form: str = "import"
+    ) -> Site:
+        """A gate that nothing imports. As a second importer, it sends the package to a chunk."""
+        name = quote(package.specifier)
+        statement = f"require({name});" if form == "require" else f"import {name};"
+        lines = [statement, f"// {digest(importer.path.encode())}"]
+        return Site(self.gate(importer, offset, lines).file)
 
     def add(self, source: Source, printed: Printed, is_entry: bool) -> None:
         name = self.file_of(source.path)
@@ -159,8 +171,13 @@ def _own_places(source: Source) -> Iterator[Edit]:
 @dataclass
 class _Linker:
     copier: Copier
-    source: Source
+    outline: Outline
+    marks: Marks
     stub: str = f"throw {PLAN}.unforeseen();"
+
+    @property
+    def source(self) -> Source:
+        return self.outline.source
 
     def route(self, request: Request, taken: Taken) -> Route | None:
         target = self.source.edges[request]
@@ -175,7 +192,9 @@ class _Linker:
         if not taken.has_names and not taken.is_kept:
             return None
         if isinstance(target, Package):
-            self.copier.copies.packages.add(target)
+            site = self.copier.site_of(self.source, request.node.start, target, request.form)
+            found = package_import(self.outline, self.marks, request, taken, site)
+            self.copier.copies.imports.add(found)
         return self._through_gate(request, specifier_of(request, target), taken)
 
     def replacement(self, value: Replacement, use: Use, printer: Printer) -> str | None:
@@ -225,7 +244,4 @@ class _Linker:
         return Route(self._gate(request, [*lines, f"{PLAN}.endTrial();", mark]), None, begin)
 
     def _gate(self, request: Request, lines: list[str]) -> str:
-        gate = self.copier.gate(self.source, request.node.start, lines)
-        if isinstance(target := self.source.edges[request], Package):
-            self.copier.copies.gates[target.name] = gate.file
-        return self._external(gate.stem)
+        return self._external(self.copier.gate(self.source, request.node.start, lines).stem)

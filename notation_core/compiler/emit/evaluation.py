@@ -13,7 +13,7 @@ from notation_core.compiler.emit.stand_ins import stand_in
 from notation_core.compiler.emit.stripped import Run
 from notation_core.compiler.link.origins import Origins
 from notation_core.compiler.link.program import Program
-from notation_core.resolution import Package
+from notation_core.packages.uses import PackageImport
 
 
 class InfraEntry(NamedTuple):
@@ -29,9 +29,7 @@ class EvaluationInputs:
 
     files: tuple[tuple[str, bytes], ...]
     entries: tuple[str, ...]
-    packages: tuple[Package, ...]
-    # Each package's name, with a file that does nothing but import it.
-    package_files: tuple[tuple[str, str], ...]
+    imports: tuple[PackageImport, ...]
     infra: tuple[InfraEntry, ...]
     runs: tuple[Run, ...]
     # The stems of infra and of the code that it imports, which no run loads again.
@@ -60,8 +58,7 @@ def evaluated_files(
     inputs = EvaluationInputs(
         files=tuple(sorted({**texts, **stand_ins}.items())),
         entries=tuple(sorted({*copies.entries, *(f"./{name}" for name in stand_ins)})),
-        packages=tuple(sorted(copies.packages)),
-        package_files=tuple(sorted(copies.gates.items())),
+        imports=tuple(sorted(copies.imports)),
         infra=tuple(sorted(infra)),
         runs=tuple(runs),
         shared=tuple(sorted(map(stem_of, program.infra_side))),

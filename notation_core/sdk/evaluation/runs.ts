@@ -8,10 +8,11 @@ export function ownInstances(shared: readonly string[], sdk: string): void {
     const shared = new Set(${JSON.stringify(shared)});
     const sdk = ${JSON.stringify(`${sdk}/`)};
     const isShared = (url) => shared.has(url) || (url.startsWith(sdk) && !url.includes("/chunks/"));
+    const isModule = (url) => url.endsWith(".mjs") || url.includes("/node_modules/");
     export function resolve(specifier, context, next) {
       const query = /[?]run=\\d+$/.exec(context.parentURL ?? "")?.[0];
       const finish = (found) =>
-        query && found.url.startsWith("file:") && found.url.endsWith(".mjs") && !isShared(found.url)
+        query && found.url.startsWith("file:") && isModule(found.url) && !isShared(found.url)
           ? { ...found, url: found.url + query }
           : found;
       const found = next(specifier, context);
@@ -25,12 +26,15 @@ export function ownInstances(shared: readonly string[], sdk: string): void {
   }
 }
 
-/** Gives a function that puts the variables, the globals and the current folder back. */
+/** Gives a function that puts the variables, the globals, CommonJS and the current folder back. */
 export function saveProcess(): () => void {
   const folder = process.cwd();
   const builtIns = [Object, Array, String, Number, Function, Date, Promise, Map, Set];
   const holders = [globalThis, process.env, console, JSON, Math, Reflect, ...builtIns];
-  const restorers = [...holders, ...builtIns.map((each) => each.prototype)].map(save);
+  const { cache } = module.createRequire(import.meta.url);
+  const restorers = [...holders, cache, ...builtIns.map((each) => each.prototype)].map(save);
+  // A native addon may not load twice.
+  for (const file of Object.keys(cache)) if (!file.endsWith(".node")) delete cache[file];
   const { env } = process;
   return () => {
     process.env = env;

@@ -10,7 +10,8 @@ export interface Site {
   column: number;
 }
 
-const FRAME = /^\s+at .*?(file:\/\/.+):(\d+):(\d+)\)?$/gm;
+// An ES module's frame has a URL, and that of CommonJS a path.
+const FRAME = /^\s+at (?:async |.*? \()?((?:file:\/\/)?\/.+):(\d+):(\d+)\)?$/gm;
 // Node puts a failed import's place above the message: the URL and line, the text, then carets.
 const FAILED_IMPORT = /^(file:\/\/.+):(\d+)\n.*\n(\s*)\^/;
 
@@ -49,6 +50,7 @@ export function callerSite(callee: Function): { site: Site | null; isOwn: boolea
 }
 
 function original(url: string, line: number, column: number): Site | null {
+  if (!url.startsWith("file:")) return null;
   const file = fileURLToPath(url);
   if (!maps.has(file)) maps.set(file, loadMap(`${file}.map`));
   const entry = maps.get(file)?.findEntry(line - 1, column - 1);

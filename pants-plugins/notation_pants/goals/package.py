@@ -20,13 +20,14 @@ from notation_pants.compat import (
     merge_digests,
     rule,
 )
+from notation_pants.subsystem import ReportSubsystem
 from notation_pants.target_types import AssemblyFolderField, FunctionIdField
 from notation_pants.util_rules.app import App, app_of
-from notation_pants.util_rules.assembly import BuiltApp, build_app
+from notation_pants.util_rules.assembly import BuiltApp, build_app, bundle_functions
 from notation_pants.util_rules.bundle import bundle_function
 from notation_pants.util_rules.functions import FunctionRequest
 from notation_pants.util_rules.inference import find_unowned_inputs
-from notation_pants.util_rules.report import NotationError, rendered, warn
+from notation_pants.util_rules.report import NotationError, describe_bundles, rendered, warn
 from notation_pants.util_rules.requested import requested_apps
 
 
@@ -69,11 +70,12 @@ class FunctionFieldSet(PackageFieldSet):
 
 
 @rule
-async def package_function(field_set: FunctionFieldSet) -> BuiltPackage:
+async def package_function(field_set: FunctionFieldSet, report: ReportSubsystem) -> BuiltPackage:
     app, name = await app_of(field_set.address), field_set.id.value
     bundle = await bundle_function(FunctionRequest(app, name), **implicitly())
     if bundle.code is None:
         await checked_build(app)  # It shows this mistake together with any others.
+    await describe_bundles(app.address, {name: bundle}, report.sizes)
     digest = await merge_digests(MergeDigests([bundle.folder, bundle.zip]))
     return await _in_output_folder(app, digest, [f"functions/{name}.zip", f"functions/{name}"])
 
@@ -84,9 +86,11 @@ class AssemblyFieldSet(PackageFieldSet):
 
 
 @rule
-async def package_assembly(field_set: AssemblyFieldSet) -> BuiltPackage:
+async def package_assembly(field_set: AssemblyFieldSet, report: ReportSubsystem) -> BuiltPackage:
     app = await app_of(field_set.address)
     built = await checked_build(app)
+    bundles = await bundle_functions(app, **implicitly())
+    await describe_bundles(app.address, bundles.by_id, report.sizes)
     folders = ["functions", "extension"] if app.extension else ["functions"]
     return await _in_output_folder(app, built.digest, ["assembly.json", *folders])
 

@@ -104,6 +104,7 @@ class Bundling:
             target[fields.ExternalsField].value or (),
             target[fields.MinifyField].value,
             target[fields.SourceMapField].value,
+            target[fields.UnbundledField].value or (),
         )
         return cls(options, Globs.of(target, fields.AssetsField))
 

@@ -20,15 +20,21 @@ from pants.engine.target import HydrateSourcesRequest, SourcesField
 from pants.util.logging import LogLevel
 
 from notation_core.compiler.emit.evaluation import EvaluationInputs
+from notation_core.compiler.emit.package_uses import names_in_strings
 from notation_core.compiler.esbuild import (
     HARNESS,
     OUTPUT_FOLDER,
+    PACKAGES_AT_PLAN,
     SDK_FOLDER,
     evaluation_arguments,
 )
 from notation_core.compiler.evaluated import compile_errors, manifest
 from notation_core.compiler.provider import CUSTOM, sdk_file
 from notation_core.diagnostics import Diagnostic
+from notation_core.packages.uses import merged_uses
+from notation_core.packing.forwarders import evaluation_forwarders
+from notation_core.packing.function import Wanted
+from notation_core.packing.groups import PackOptions
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
@@ -48,11 +54,12 @@ from notation_pants.util_rules.app import App, declared_addresses
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
 from notation_pants.util_rules.modules import AppFolder, read_configuration
-from notation_pants.util_rules.packages import (
-    PackagesRequest,
-    StagedPackages,
-    merge_folders,
-    stage_packages,
+from notation_pants.util_rules.packing import (
+    DependenciesRequest,
+    PackedPackages,
+    PackRequest,
+    find_dependency_names,
+    pack_packages,
 )
 from notation_pants.util_rules.tools import (
     REMOTE_CACHE_WAIT_MS,
@@ -115,34 +122,41 @@ class Evaluation:
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
+async def _packages(app: App, inputs: EvaluationInputs) -> PackedPackages:
+    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+    wanted = Wanted(merged_uses(inputs.imports), PackOptions(conditions=configuration.conditions))
+    declared = await find_dependency_names(DependenciesRequest(app.folder), **implicitly())
+    strings, computes_names = names_in_strings(text for _, text in inputs.files)
+    if inputs.imports or computes_names:
+        wanted = wanted._replace(
+            unbundled=app.bundling.options.unbundled,
+            named=tuple(sorted(strings & declared.in_production)),
+            computes_names=computes_names,
+        )
+    return await pack_packages(PackRequest(app.folder, wanted, app.install_scripts), **implicitly())
+
+
 async def _compile(
-    app: App, inputs: EvaluationInputs, packages: StagedPackages, custom: str
+    app: App, inputs: EvaluationInputs, packages: PackedPackages, custom: str
 ) -> FallibleProcessResult:
     configuration = await read_configuration(AppFolder(app.folder), **implicitly())
     esbuild, sdk = await concurrently(install_esbuild(**implicitly()), load_sdk(**implicitly()))
     files = {"package.json": b"{}", f"{SDK_FOLDER}/{sdk_file(CUSTOM)}": custom.encode()}
     files.update(inputs.files)
+    files.update(evaluation_forwarders(packages.packed.loaders))
     own, shipped = await concurrently(
         store_unretained(FileContent(name, text) for name, text in files.items()),
         add_prefix(AddPrefix(sdk.digest, SDK_FOLDER)),
     )
     # Shared code from outside the app's project uses the app's packages.
-    owners = sorted(
-        {each.owner for each in inputs.packages} | {configuration.lock_root}, reverse=True
-    )
+    owners = sorted({each.use.package.owner for each in inputs.imports}, reverse=True)
     process = Process(
-        [
-            esbuild.path,
-            *evaluation_arguments(inputs.entries, configuration.options, packages.native),
-        ],
+        [esbuild.path, *evaluation_arguments(inputs.entries, configuration.options)],
         description=f"Compile the infra of {app.address}",
         level=LogLevel.DEBUG,
         remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
         input_digest=await merge_digests(MergeDigests([own, shipped])),
-        immutable_input_digests={
-            **esbuild.immutable_input_digests,
-            **packages.immutable_input_digests,
-        },
+        immutable_input_digests=esbuild.immutable_input_digests,
         env={"NODE_PATH": ":".join(posixpath.join(each, "node_modules") for each in owners)},
         output_directories=[OUTPUT_FOLDER],
     )
@@ -150,7 +164,7 @@ async def _compile(
 
 
 async def _run(
-    app: App, inputs: EvaluationInputs, compiled: Digest, packages: StagedPackages, timeout: int
+    app: App, inputs: EvaluationInputs, compiled: Digest, packages: PackedPackages, timeout: int
 ) -> FallibleProcessResult:
     node, declared, variables = await concurrently(
         find_node(**implicitly()),
@@ -164,14 +178,13 @@ async def _run(
     modules, listed = await concurrently(
         remove_prefix(RemovePrefix(compiled, OUTPUT_FOLDER)), store_unretained([file])
     )
-    # All other packages are inside the compiled modules.
-    native = await merge_folders(packages.immutable_input_digests if packages.native else {})
+    packed = await add_prefix(AddPrefix(packages.digest, PACKAGES_AT_PLAN))
     process = Process(
         [node.path, f"{root}/{HARNESS}", _MANIFEST, _RESULT],
         description=f"Evaluate {app.address}",
         level=LogLevel.DEBUG,
         remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
-        input_digest=await merge_digests(MergeDigests([modules, listed, declared.digest, native])),
+        input_digest=await merge_digests(MergeDigests([modules, listed, declared.digest, packed])),
         working_directory=app.folder or None,
         env={**node.env, **variables},
         output_files=[_RESULT],
@@ -185,13 +198,12 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
     inputs = (await select_evaluation_inputs(app, **implicitly())).value
     if inputs is None:
         return Evaluation()
-    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
-    wanted = PackagesRequest(
-        app.folder, inputs.packages, configuration.lock_root, app.install_scripts
-    )
-    packages = await stage_packages(wanted, **implicitly())
+    packages = await _packages(app, inputs)
     declared = await find_declared_files(app, **implicitly())
-    problems, custom = (*packages.diagnostics, *declared.diagnostics), "export {};"
+    problems, custom = (
+        (*packages.packed.mistakes(inputs.imports), *declared.diagnostics),
+        "export {};",
+    )
     if app.extension:
         request = ExtensionRequest(app.folder, app.extension)
         extension = await package_extension(request, **implicitly())
@@ -201,7 +213,7 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
 
     compiled = await _compile(app, inputs, packages, custom)
     if compiled.exit_code != 0:
-        return Evaluation(diagnostics=compile_errors(inputs, compiled.stderr, packages.importers))
+        return Evaluation(diagnostics=compile_errors(inputs, compiled.stderr))
     result = await _run(app, inputs, compiled.output_digest, packages, notation.evaluation_timeout)
     printed = _SANDBOX.sub("", (result.stdout + result.stderr).decode(errors="replace")).strip()
     written = await read_unretained(result.output_digest)

@@ -14,7 +14,12 @@ from notation_core.resolution import Package
 from notation_core.resolution.files import LoadedFiles, NotLoaded
 from notation_core.resolution.tree import ancestors, is_installed
 from notation_pants.compat import digest_subset_to_digest, get_digest_contents, implicitly
-from notation_pants.util_rules.packages import PackagesRequest, merge_folders, stage_packages
+from notation_pants.util_rules.packages import (
+    PackagesRequest,
+    StagingRequest,
+    merge_folders,
+    stage_packages,
+)
 from notation_pants.util_rules.repository import literal_glob as literal_glob
 from notation_pants.util_rules.repository import load_missing
 
@@ -43,12 +48,12 @@ async def _load_installed(files: LoadedFiles, folder: str) -> None:
     if top not in files.folders:
         owner, _, name = f"/{top}".partition("/node_modules/")
         owner = owner.removeprefix("/")
-        request = PackagesRequest(owner, (Package(name, name, owner),), owner)
+        request = StagingRequest(PackagesRequest(owner, (Package(name, name, owner),)), owner)
         staged = await stage_packages(request, **implicitly())
         if staged.diagnostics:
             files.folders[folder] = _FailedInstall(staged.diagnostics)
             return
-        tree = await merge_folders(staged.immutable_input_digests)
+        tree = await merge_folders(staged.immutable_input_digests.items())
         configs = await digest_subset_to_digest(DigestSubset(tree, PathGlobs(["**/*.json"])))
         listings: dict[str, dict[str, bool]] = {}
         for file in await get_digest_contents(configs):

@@ -46,6 +46,8 @@ class Configuration:
     # For esbuild's `--tsconfig-raw`.
     options: str = '{"compilerOptions": {}}'
     lock_root: str = ""
+    # The tsconfig's `customConditions`.
+    conditions: tuple[str, ...] = ()
     inputs: frozenset[str] = frozenset()
     diagnostics: tuple[Diagnostic, ...] = ()
 
@@ -58,7 +60,8 @@ async def read_configuration(folder: AppFolder) -> Configuration:
     def read() -> Configuration:
         options, lock_root = emit_options(resolver), resolver.lock_root()
         inputs = frozenset({*package_inputs(files, folder.path), *resolver.consulted})
-        return Configuration(options, folder.path if lock_root is None else lock_root, inputs)
+        root = folder.path if lock_root is None else lock_root
+        return Configuration(options, root, resolver.custom_conditions(), inputs)
 
     try:
         return await with_files(files, read)

@@ -11,7 +11,7 @@ from notation_core.resolution import Package
 from notation_pants.compat import (
     implicitly,
 )
-from notation_pants.util_rules.packages import PackagesRequest, stage_packages
+from notation_pants.util_rules.packages import PackagesRequest, StagingRequest, stage_packages
 
 
 async def mount_packages(
@@ -20,7 +20,7 @@ async def mount_packages(
     """A `node_modules` under each of `prefixes`, as immutable inputs. Raises `AppError`."""
     wanted, mounts = tuple(sorted(packages)), dict[str, Digest]()
     for prefix in prefixes if wanted else ():
-        request = PackagesRequest(folder, wanted, prefix, scripts)
+        request = StagingRequest(PackagesRequest(folder, wanted, scripts), prefix)
         staged = await stage_packages(request, **implicitly())
         if has_errors(staged.diagnostics):
             raise AppError(*staged.diagnostics)

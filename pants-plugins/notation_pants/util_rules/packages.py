@@ -6,22 +6,20 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
-from pants.engine.fs import EMPTY_DIGEST, AddPrefix, Digest, DigestSubset, MergeDigests, PathGlobs
+from pants.engine.fs import AddPrefix, Digest, DigestSubset, MergeDigests, PathGlobs
 from pants.engine.platform import Platform
 from pants.engine.rules import Rule
 from pants.util.frozendict import FrozenDict
 
 from notation_core.diagnostics import Diagnostic
-from notation_core.packages import LAMBDA_MACHINES, Machine, Selection, select_packages
+from notation_core.packages import LAMBDA_MACHINES, Machine, Purpose, Selection, select_packages
 from notation_core.packages import package_inputs as package_inputs
-from notation_core.packages.blame import importers_by_folder
 from notation_core.packages.layout import top_folder
 from notation_core.packages.native import (
     Addons,
-    foreign_names,
     is_addon,
     marks_native,
-    native_names,
+    native_keys,
 )
 from notation_core.resolution import Package
 from notation_core.resolution.files import LoadedFiles
@@ -60,29 +58,35 @@ _HOSTS = {
 class PackagesRequest:
     app_dir: str
     packages: tuple[Package, ...]
-    prefix: str
     install_scripts: tuple[str, ...] = ()
     architecture: Optional[str] = None
     """Lambda's `x86_64` or `arm64`. By default, packages suit the machine that runs processes."""
     externals: tuple[str, ...] = ()
-    """Patterns of names to leave out, whatever depends on them."""
+    undeclared: tuple[tuple[str, str], ...] = ()
+
+
+@dataclass(frozen=True)
+class InstalledPackages:
+    """The mappings are by the keys of the selection, which also has any mistakes."""
+
+    selection: Selection = field(default_factory=Selection, hash=False)
+    digests: Mapping[str, Digest] = field(default_factory=dict, hash=False)
+    addons: Mapping[str, Addons] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class StagingRequest:
+    packages: PackagesRequest
+    # The folder that stands for the lockfile's.
+    prefix: str
 
 
 @dataclass(frozen=True)
 class StagedPackages:
     """Node and esbuild must preserve symbolic links, since Pants mounts the folders with them."""
 
-    digest: Digest = EMPTY_DIGEST
     immutable_input_digests: FrozenDict[str, Digest] = field(default_factory=FrozenDict)
-    native: tuple[str, ...] = ()
-    """The requested packages that hold a native binary, or depend on one that does."""
     diagnostics: tuple[Diagnostic, ...] = ()
-    foreign: tuple[str, ...] = ()
-    """Those of `native` that lack a binary for the requested architecture."""
-    absent: tuple[str, ...] = ()
-    """Optional dependencies that are not installed. A bundler should leave their imports alone."""
-    importers: FrozenDict[str, tuple[str, ...]] = field(default_factory=FrozenDict)
-    """For each package's folder, the requested packages that bring it in."""
 
 
 @dataclass(frozen=True)
@@ -124,12 +128,13 @@ async def find_addons(package: _Contents) -> Addons:
     return Addons(exist, any(package.machine.can_load(addon.content) for addon in addons))
 
 
-async def merge_folders(folders: Mapping[str, Digest]) -> Digest:
-    """One digest with each of `folders` in its place, such as `immutable_input_digests`."""
+async def merge_folders(folders: Iterable[tuple[str, Digest]]) -> Digest:
+    """One digest with each of `folders` in its place."""
+    pairs = list(folders)
     placed = await concurrently(
-        add_prefix(AddPrefix(digest, folder)) for folder, digest in folders.items() if folder
+        add_prefix(AddPrefix(digest, folder)) for folder, digest in pairs if folder
     )
-    return await merge_digests(MergeDigests([*placed, folders.get("", EMPTY_DIGEST)]))
+    return await merge_digests(MergeDigests([*placed, *(d for folder, d in pairs if not folder)]))
 
 
 async def _download(selection: Selection) -> tuple[dict[str, Digest], list[Diagnostic]]:
@@ -168,7 +173,7 @@ async def _prepare(
             digests[key] = result.digest
     # A package's dependencies have smaller layouts than it has, so they are built first.
     for key, folders in sorted(selection.builds.items(), key=lambda build: len(build[1])):
-        tree = await merge_folders({folder: digests[item] for folder, item in folders.items()})
+        tree = await merge_folders((folder, digests[item]) for folder, item in folders.items())
         request = ScriptsRequest(tree, selection.instances[key].archive.name, machine)
         result = await run_install_scripts(request, **implicitly())
         if result.problem:
@@ -177,53 +182,46 @@ async def _prepare(
     return []
 
 
-async def _mounts(
-    selection: Selection, digests: Mapping[str, Digest], prefix: str, has_binaries: bool
-) -> FrozenDict[str, Digest]:
+async def mounts_of(folders: Mapping[str, Digest], together: bool = False) -> dict[str, Digest]:
     """A mount for each package, so that Pants writes it to disk once for all sets that have it."""
-    groups: dict[str, dict[str, Digest]] = {}
-    for folder, key in sorted(selection.folders.items()):
+    groups: dict[str, list[tuple[str, Digest]]] = {}
+    for folder, digest in sorted(folders.items()):
         top = top_folder(folder)
-        if has_binaries:
-            # The system's loader follows links, so a binary needs its libraries really beside it.
+        if together:
             top = top[: top.rindex("node_modules/")] + "node_modules"
-        groups.setdefault(join(prefix, top), {})[folder[len(top) + 1 :]] = digests[key]
-    return FrozenDict(
-        zip(groups, await concurrently(merge_folders(group) for group in groups.values()))
-    )
+        groups.setdefault(top, []).append((folder[len(top) + 1 :], digest))
+    return dict(zip(groups, await concurrently(merge_folders(each) for each in groups.values())))
 
 
 @rule
-async def stage_packages(request: PackagesRequest, platform: Platform) -> StagedPackages:
+async def install_packages(request: PackagesRequest, platform: Platform) -> InstalledPackages:
     target = LAMBDA_MACHINES[request.architecture] if request.architecture else None
     machine = target or _HOSTS[platform]
+    purpose = Purpose(
+        machine, target is not None, request.install_scripts, request.externals, request.undeclared
+    )
     project = await load_project(_App(request.app_dir))
     files = LoadedFiles(dict(project.folders), dict(project.contents))
     selection = await with_repository_files(
-        files,
-        lambda: select_packages(
-            files,
-            request.app_dir,
-            request.packages,
-            machine,
-            request.install_scripts,
-            request.externals,
-        ),
+        files, lambda: select_packages(files, request.app_dir, request.packages, purpose)
     )
-    if not selection.instances:
-        return StagedPackages(diagnostics=selection.diagnostics)
     digests, problems = await _download(selection)
-    problems = problems or await _prepare(selection, digests, machine)
-    if problems:
-        return StagedPackages(diagnostics=tuple(problems))
-
+    if problems := problems or await _prepare(selection, digests, machine):
+        return InstalledPackages(Selection(diagnostics=tuple(problems)))
     found = await concurrently(find_addons(_Contents(item, target)) for item in digests.values())
-    addons = dict(zip(digests, found))
-    native = native_names(selection, addons)
-    mounts = await _mounts(selection, digests, request.prefix, bool(native))
-    foreign = foreign_names(selection, addons) if target else ()
-    importers = FrozenDict(importers_by_folder(selection, request.prefix))
-    return StagedPackages(EMPTY_DIGEST, mounts, native, (), foreign, selection.absent, importers)
+    return InstalledPackages(selection, digests, dict(zip(digests, found)))
+
+
+@rule
+async def stage_packages(request: StagingRequest) -> StagedPackages:
+    installed = await install_packages(request.packages, **implicitly())
+    selection, digests = installed.selection, installed.digests
+    folders = {
+        join(request.prefix, place): digests[key] for place, key in selection.folders.items()
+    }
+    # The system's loader follows links, so a binary needs its libraries really beside it.
+    mounts = await mounts_of(folders, together=bool(native_keys(selection, installed.addons)))
+    return StagedPackages(FrozenDict(mounts), selection.diagnostics)
 
 
 def rules() -> Iterable[Rule]:

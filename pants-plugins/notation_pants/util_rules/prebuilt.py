@@ -11,7 +11,7 @@ from typing import Optional
 from pants.engine.fs import DigestSubset, FileContent, PathGlobs
 from pants.engine.rules import Rule
 
-from notation_core.compiler.archive import describe_zip, make_zip
+from notation_core.compiler.archive import Entry, describe_zip, make_zip
 from notation_core.diagnostics import Diagnostic, Site
 from notation_pants.compat import (
     collect_rules,
@@ -54,7 +54,10 @@ async def package_prebuilt(request: PrebuiltRequest) -> Bundle:
         advice = "add a `file` or `files` target for it to the app's `dependencies`"
         return refuse("is not among the files that the app declares", advice)
     folder = posixpath.dirname(path) if files[0].path == path else path
-    named = ((posixpath.relpath(f.path, folder or "."), f.content, f.is_executable) for f in files)
+    named = (
+        Entry.of(posixpath.relpath(f.path, folder or "."), f.content, f.is_executable)
+        for f in files
+    )
     content = files[0].content if request.is_zip else make_zip(named)
     try:
         code = describe_zip(request.id, content)

@@ -1,16 +1,18 @@
-"""Shows diagnostics: errors end the command, and warnings appear on every run."""
+"""Shows diagnostics: errors end the command, and warnings and notes appear on every run."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from pants.engine.addresses import Address
 from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import PathGlobs
 from pants.engine.rules import Rule
 
 from notation_core.diagnostics import Diagnostic, render
+from notation_core.packing.report import describe_sizes, explain_files
 from notation_pants.compat import (
     collect_rules,
     implicitly,
@@ -18,6 +20,7 @@ from notation_pants.compat import (
     read_unretained,
     rule,
 )
+from notation_pants.util_rules.bundle import Bundle
 from notation_pants.util_rules.repository import literal_glob
 
 logger = logging.getLogger(__name__)
@@ -35,7 +38,8 @@ async def rendered(diagnostics: Iterable[Diagnostic]) -> str:
 
 
 @dataclass(frozen=True)
-class _Warnings:
+class _Message:
+    level: int
     text: str
 
 
@@ -46,14 +50,26 @@ class _Shown(EngineAwareReturnType):
 
 
 @rule
-async def show_warnings(warnings: _Warnings) -> _Shown:
-    logger.warning(f"\n{warnings.text}\n")
+async def show_message(message: _Message) -> _Shown:
+    logger.log(message.level, message.text)
     return _Shown()
 
 
 async def warn(diagnostics: tuple[Diagnostic, ...]) -> None:
     if diagnostics:
-        await show_warnings(_Warnings(await rendered(diagnostics)), **implicitly())
+        text = f"\n{await rendered(diagnostics)}\n"
+        await show_message(_Message(logging.WARNING, text), **implicitly())
+
+
+async def describe_bundles(app: Address, bundles: Mapping[str, Bundle], with_sizes: bool) -> None:
+    """Pants shows equal messages once, however many targets ask."""
+    reasons = sorted({reason for each in bundles.values() for reason in each.reasons})
+    texts = [f"{app}: {explain_files(*reason)}" for reason in reasons]
+    for name, each in sorted(bundles.items()):
+        if with_sizes and each.code:
+            texts.append(describe_sizes(f"{app}#{name}", each.code, each.shares))
+    for text in texts:
+        await show_message(_Message(logging.INFO, text), **implicitly())
 
 
 def rules() -> Iterable[Rule]:

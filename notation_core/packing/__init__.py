@@ -1,0 +1,1 @@
+"""Turns the packages that some code uses into bundles and files, apart from that code."""
