@@ -26,6 +26,7 @@ from benchmarks.publishing import DOCS, conditions
 from benchmarks.report import replace_section, table
 from notation_core.compiler.archive import Entry, make_zip
 from tests.support.pants_repo import CHECKOUT, PantsRepo
+from tests.support.zips import LAMBDA_FLAGS, lambda_flags
 
 POPULAR = Path(__file__).parent / "popular"
 ESBUILD = CHECKOUT / "notation_core/tools/node_modules/.bin/esbuild"
@@ -98,12 +99,12 @@ def call(module: Path, flags: Sequence[str] = ()) -> Outcome:
     return Outcome(outcome["reply"], load_ms=statistics.median(loads))
 
 
-def call_zip(archive: Path) -> Outcome:
-    """With nothing installed, and without what Lambda's Node turns off."""
+def call_zip(archive: Path, flags: Sequence[str]) -> Outcome:
+    """With nothing installed."""
     with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(archive) as files:
         for entry in files.infolist():
             os.chmod(files.extract(entry, folder), entry.external_attr >> 16)
-        outcome = call(Path(folder, "index.mjs"), ["--no-experimental-require-module"])
+        outcome = call(Path(folder, "index.mjs"), flags)
         has_files = any("node_modules/" in name for name in files.namelist())
     return outcome._replace(zip_bytes=archive.stat().st_size, has_files=has_files)
 
@@ -117,7 +118,7 @@ def with_esbuild(installed: Path, name: str) -> Outcome | None:
         return None
     archive = installed / f"{name}.zip"
     archive.write_bytes(make_zip([Entry.of("index.mjs", done.stdout)]))
-    return call_zip(archive)
+    return call_zip(archive, LAMBDA_FLAGS)
 
 
 def compare(folder: Path, names: Sequence[str]) -> list[Row]:
@@ -133,21 +134,21 @@ def compare(folder: Path, names: Sequence[str]) -> list[Row]:
     functions = {f"runtime/{each}.ts": _FUNCTION.format(id=each) for each in ids.values()}
     wiring = (f'import "../{path}" with {{ type: "runtime" }};\n' for path in functions)
     repo.write_app("app", {**functions, "infra/main.ts": "".join(wiring)})
-    rows = []
+    rows, built = [], repo.root / "dist/app"
     try:
         # One at a time if need be, so that a refusal hides no other function.
         if repo.run("package", "app::", check=False).exit_code:
             for each in ids.values():
-                built = repo.run("package", f"app:app#{each}", check=False)
-                print(built.stderr if built.exit_code else "", end="", file=sys.stderr)
+                result = repo.run("package", f"app:app#{each}", check=False)
+                print(result.stderr if result.exit_code else "", end="", file=sys.stderr)
     finally:
         repo.stop()
     for name, each in ids.items():
         node = call(installed / f"plain/{each}.mjs")
         if node.reply is None:
             raise BenchmarkError(f"the use of {name} fails under plain Node: {node.thrown}")
-        archive = repo.root / f"dist/app/functions/{each}.zip"
-        ours = call_zip(archive) if archive.exists() else None
+        archive = built / f"functions/{each}.zip"
+        ours = call_zip(archive, lambda_flags(built, each)) if archive.exists() else None
         rows.append(Row(name, node, ours, with_esbuild(installed, each)))
     return rows
 

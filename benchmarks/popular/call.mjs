@@ -6,6 +6,8 @@ process.env.NOTATION_RUNTIME = JSON.stringify({
   dispatch: { use: { export: "run", match: route } },
   outputs: {},
 });
+// A worker that is not waited for would otherwise end the process before its reply.
+setInterval(() => {}, 1000);
 const outcome = {};
 try {
   const started = performance.now();

@@ -83,7 +83,8 @@ class Assembler:
         handlers: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for handler in self._evaluation["handlers"]:
             handlers[handler["function"]][handler["name"]] = handler["kind"]
-        app = App(constructs, handlers, self._reads({construct.id for construct in constructs}))
+        reads = self._reads({construct.id for construct in constructs})
+        app = App(constructs, handlers, reads, self._request.get("with_es_modules", ()))
         for construct in constructs:
             self._expand(construct, app)
         self._diagnostics += app.diagnostics

@@ -91,6 +91,7 @@ class App:
         constructs: Iterable[Construct[Any]],
         handlers: Mapping[str, Mapping[str, str]],
         reads: Mapping[str, Mapping[str, Value]],
+        with_es_modules: Iterable[str],
     ) -> None:
         self._by_id: dict[str, Construct[Any]] = {}
         self._by_type: defaultdict[str, list[Construct[Any]]] = defaultdict(list)
@@ -99,6 +100,7 @@ class App:
             self._by_type[construct.type].append(construct)
         self._handlers = handlers
         self._reads = reads
+        self._with_es_modules = frozenset(with_es_modules)
         self.diagnostics: list[Diagnostic] = []
 
     def get(self, id: str) -> Construct[Any]:
@@ -114,6 +116,10 @@ class App:
     def reads(self, function: str) -> dict[str, Value]:
         """From the key of each output that a function's code reads to its value."""
         return dict(sorted(self._reads.get(function, {}).items()))
+
+    def ships_es_modules(self, function: str) -> bool:
+        """Whether a function's zip has packages, as files, that are ES modules."""
+        return function in self._with_es_modules
 
     def report(
         self,

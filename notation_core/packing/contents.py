@@ -43,7 +43,7 @@ class Contents:
         return path.endswith(self.idle_endings) and not _NOTICES.search(path)
 
     def is_es_module(self, path: str) -> bool:
-        """As Lambda's Node decides it, which does not look at the syntax."""
+        """By its name and its package.json, and not by its syntax."""
         if not path.endswith(".js"):
             return path.endswith(".mjs")
         scopes = dict(self.scopes)

@@ -48,6 +48,10 @@ class Packed:
     def shipped(self) -> dict[str, Reason | None]:
         return {key: why for _, each in self.groups for key, why in each.shipped.items()}
 
+    @property
+    def ships_es_modules(self) -> bool:
+        return any(each.ships_es_modules for _, each in self.groups)
+
     def mistakes(self, imports: Sequence[PackageImport]) -> list[Diagnostic]:
         found = list(self.diagnostics)
         for _, packed in self.groups:

@@ -31,7 +31,7 @@ _CODE = (".js", ".json", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".jsx")
 _HOOKS = re.compile(r"\.(?:prototype\.(?:require|_compile)|_load|_resolveFilename) = ")
 _WORKERS = re.compile(r"new [\w$.]*Worker\(")
 _MAKES_A_LOADER = re.compile(
-    r"createRequire\b|__glob\(|mainModule\??\.require|Function\(.*\bimport\("
+    r"createRequire\b|__glob\(|mainModule\??\.require|Function\([^)\n]{0,200}\bimport\("
 )
 _HARMLESS_AFTER_REQUIRE = r"""(?:
     \("(?:[^"\\]|\\.)*"\)          # A literal name, of Node's or of a package that is not here.

@@ -28,6 +28,7 @@ _WARNINGS = (
     "import-is-undefined",
     "unsupported-dynamic-import",
 )
+_ONLY_VITE_SETS = ("env", "hot", "vitest")
 _COMMON = ("--platform=node", "--target=node20", "--charset=utf8", "--color=false", "--log-limit=0")
 _SECTION = re.compile(rf"^  // (?:(?:require|import)\(.*\) in )?{re.escape(ROOT)}/(.*)\n", re.M)
 _WRAPPER = re.compile(r"^  var (\S+) = __(commonJS|esm)\(\{$", re.M)
@@ -86,6 +87,7 @@ def bundle_arguments(
         f"--define:__dirname={OWN_PLACE}",
         f"--define:__filename={OWN_PLACE}",
         f"--define:import.meta={IMPORT_META}",
+        *(f"--define:import.meta.{name}=undefined" for name in _ONLY_VITE_SETS),
         f"--outfile={OUTPUT}",
         f"--metafile={METAFILE}",
         "--log-level=warning",

@@ -81,6 +81,7 @@ class PackedGroup:
     may_load: frozenset[str] | None = None
     # If some member changes how modules load: the strings that may be the packages it waits for.
     may_hook: frozenset[str] = frozenset()
+    ships_es_modules: bool = False
 
 
 def pack_group(group: Group) -> GroupSteps[PackedGroup]:
@@ -102,6 +103,7 @@ class _Packer:
         # What the runs have shown. Later ones do not see inside the members that ship.
         self.lacks: dict[Use, set[str]] = {each.use: set() for each in group.uses}
         self.imported: set[tuple[str, str]] = set()
+        self.es_modules: set[tuple[str, str]] = set()
         self.undeclared: set[tuple[str, str]] = set()
         self.may_load: set[str] | None = None
         self.may_hook: set[str] = set()
@@ -185,6 +187,7 @@ class _Packer:
         if (yield from self._lost_effects(output, messages)):
             self.trusts_annotations = False
             return
+        self._note_es_modules(output)
         self._note_imports(output)
         self._note_missing_names(messages)
         self._find_hazards(output, messages)
@@ -243,6 +246,13 @@ class _Packer:
         ]
         yield from self._read(key for key, _, _ in skipped)
         return any((file, name) in self.contents[key].bare_imports for key, file, name in skipped)
+
+    def _note_es_modules(self, output: Output) -> None:
+        for module in output.inputs.values():
+            found = self.group.locate(module.path) if module.is_es_module else None
+            # The SDK's are only for bundles.
+            if found and not self.group.by_key[found[0]].name.startswith(_AWS_SDK):
+                self.es_modules.add(found)
 
     def _note_imports(self, output: Output) -> None:
         for module in output.kept:
@@ -312,15 +322,19 @@ class _Packer:
                     self.shipped.setdefault(needed, None)
         if len(self.shipped) > before:
             return True
-        for module in output.kept:
-            located = self.group.locate(module.path)
-            if located and located[0] not in self.shipped:
-                for name in self._awaited_imports(module):
-                    self._ship(module.path, f"imports {name}, which only an ES module can")
+        # Found first, since the contents of what is added here have not been read.
+        importers = [
+            (module.path, name)
+            for module in output.kept
+            if (located := self.group.locate(module.path)) and located[0] not in self.shipped
+            for name in self._awaited_imports(module)
+        ]
+        for path, name in importers:
+            self._ship(path, f"imports {name}, which only an ES module can")
         return len(self.shipped) > before
 
     def _awaited_imports(self, module: Input) -> Iterator[str]:
-        """A bundle turns import statements into `require`, which Lambda keeps from ES modules."""
+        """A bundle turns import statements into `require`, which cannot load every ES module."""
         for edge in module.edges:
             if not edge.is_statement or is_builtin(edge.specifier):
                 continue
@@ -332,7 +346,17 @@ class _Packer:
 
     def _is_shipped_es_module(self, path: str) -> bool:
         key, file = self.group.locate(path) or ("", "")
-        return key in self.shipped and self.contents[key].is_es_module(file)
+        if key not in self.shipped:
+            return False
+        return (key, file) in self.es_modules or self.contents[key].is_es_module(file)
+
+    def _ships_es_modules(self, loaders: Iterable[Loader]) -> bool:
+        return (
+            any(key in self.shipped for key, _ in self.es_modules)
+            or any(each.is_es_module and each.label is None for each in loaders)
+            # A computed name may reach files that no run has seen.
+            or any(self.contents[key].is_es_module("index.js") for key in self.shipped)
+        )
 
     def _finish(self, output: Output) -> GroupSteps[PackedGroup]:
         path = f"{BUNDLES}/{self.group.title.replace('/', '+')}.cjs"
@@ -365,6 +389,7 @@ class _Packer:
             frozenset(self.undeclared),
             None if self.may_load is None else frozenset(self.may_load),
             frozenset(self.may_hook),
+            self._ships_es_modules(loaders.values()),
         )
 
 

@@ -372,6 +372,19 @@ def test_a_secret_reaches_the_function_but_no_plan(aws, deployer):
     assert "-secret" not in repr(plan)
 
 
+def test_only_a_function_that_ships_es_modules_gets_the_flags_for_them(aws, deployer):
+    app = AppSketch().function("f").function("plain").function("old", runtime="nodejs18.x")
+    app.function("own", environment={"NODE_OPTIONS": "--trace-warnings"})
+    app.with_es_modules = ["f", "old", "own"]
+    deployer.deploy(app)
+
+    flags = "--experimental-require-module --experimental-detect-module"
+    assert [
+        aws.configuration(f"shop-dev-{name}")["Environment"]["Variables"].get("NODE_OPTIONS")
+        for name in ("f", "plain", "old", "own")
+    ] == [flags, None, None, f"{flags} --trace-warnings"]
+
+
 def test_state_stays_in_its_region(deployer, monkeypatch):
     monkeypatch.setattr(session, "AwsSession", AwsSession)
     monkeypatch.setenv("AWS_DEFAULT_REGION", "eu-west-2")

@@ -90,6 +90,8 @@ SHOP = {
 class Work:
     evaluations: int = 0
     bundles: tuple = ()
+    # The functions that changed with no bundling, for the sake of their packages.
+    repacked: tuple = ()
 
 
 class Shop:
@@ -110,13 +112,15 @@ class Shop:
         self.repo.write(self.locks[package], under="shop")
 
     def rebuild(self):
-        """Build, check that exactly the bundled functions changed, and say what ran."""
+        """Build, check that each bundled function changed, and say what ran."""
         result = self.repo.run("package", "shop::", env={"REGISTRY_TOKEN": TOKEN})
         bundles = [function_in(description) for description in result.ran("Bundle ")]
         self.before, self.output = self.output, output_of(self.repo, "shop")
-        assert changed_functions(self.before, self.output) == sorted(bundles)
+        changed = changed_functions(self.before, self.output)
+        assert set(bundles) <= set(changed)
         self.ran = result.ran()
-        return Work(len(result.ran("Evaluate ")), tuple(sorted(bundles)))
+        repacked = tuple(name for name in changed if name not in bundles)
+        return Work(len(result.ran("Evaluate ")), tuple(sorted(bundles)), repacked)
 
     @property
     def assembly_changed(self):
@@ -222,7 +226,7 @@ def test_a_helper_edit_bundles_its_users(shop, path, old, new, users):
 
 @pytest.mark.parametrize(
     ("package", "work"),
-    [("money", Work(0, ("checkout", "ship"))), ("naming", Work(1)), ("unused", Work())],
+    [("money", Work(repacked=("checkout", "ship"))), ("naming", Work(1)), ("unused", Work())],
     ids=["that handlers import", "that infra imports", "that nothing imports"],
 )
 def test_a_package_upgrade_reaches_its_users(shop, package, work):

@@ -60,6 +60,8 @@ def registry():
         reads = 'module.exports = require("fs").readFileSync(`${__dirname}/word.txt`, "utf8");'
         files = {"index.js": reads, "word.txt": "read", "index.d.ts": ""}
         publish("reader", "1.0.0", files, dependencies={"leaf": "1"})
+        requires = 'module.exports = __dirname && require("names").two;'
+        publish("requirer", "1.0.0", {"index.js": requires}, dependencies={"names": "1"})
         publish("counter", "1.0.0", {"index.js": "let n = 0; exports.next = () => ++n;"})
         publish("counter", "2.0.0")
         for name, kind in (("left", "commonjs"), ("right", "module")):
@@ -216,6 +218,17 @@ def test_the_build_says_why_a_package_ships_as_files_and_what_takes_the_space(pa
         ("files", "reader"),
         ("own", "index.mjs"),
     ]
+
+
+def test_a_function_may_require_an_es_module_that_it_ships(pants_repo, registry):
+    repo = pants_repo
+    files = {**function("a", 'import two from "requirer";', "two"), **function("b", "", "1")}
+    repo.write_app("app", {"package.json": manifest("requirer"), **files})
+    lock(repo, registry)
+    repo.run("package", "app::", env=SIGNED_IN)
+
+    assert reply_of(repo, "app", "a") == 2
+    assert repo.read("dist/app/assembly.json").count("NODE_OPTIONS") == 1
 
 
 def test_a_function_holds_one_copy_of_a_package_that_pnpm_shares(

@@ -7,7 +7,7 @@ import pytest
 from notation_core.compiler import esbuild
 from notation_core.diagnostics import AppError
 from notation_core.packing.report import reasons_of
-from support.compiled_app import AS_LAMBDA, App, install, node, runtime, write
+from support.compiled_app import App, install, node, runtime, write
 
 ESM = {"type": "module"}
 
@@ -120,6 +120,7 @@ def test_a_package_that_is_not_self_contained_ships_as_files(build, files, reaso
         {"index.js": 'module.exports = "__dirname, require(name), module.parent and import.meta".length && 7;'},
         {"index.js": '(function (require, module) { module.id = require(7); exports.seven = module.id; })((n) => n, {}); module.exports = exports.seven;'},
         {"index.js": 'export const unused = () => import.meta.url; export default 7;', "package.json": ESM},
+        {"index.js": 'export default { ...import.meta?.env }.MODE ?? import.meta.hot ?? 7;', "package.json": ESM},
         {"index.js": 'module.exports = `\n  // node_modules/p/index.js\n`.length && 7;'},
         {"index.js": 'module.exports = require("./seven.json");', "seven.json": "7"},
         {"index.js": 'class URL {} class Map2 { static self = Map2; } module.exports = URL.name === "URL" && Map2.name === "Map2" && 7;'},
@@ -192,15 +193,42 @@ def test_the_exports_of_an_es_module_stay_live_and_are_all_that_it_has(build, ki
     assert build({"p": logging(kind, "p")}, code).agreed() == [2, 2, ["bump", "n"], None]
 
 
-@pytest.mark.skipif(not AS_LAMBDA, reason="this Node cannot require an ES module")
-def test_where_node_can_no_callback_runs_while_a_shipped_es_module_loads(build):
+def test_no_callback_runs_while_a_shipped_es_module_loads(build):
     early = 'globalThis.log = []; queueMicrotask(() => log.push("callback"));'
     code = 'import "./early.mjs"; import * as all from "p"; export default [...log, Object.keys(all).sort()];'
     files = logging("shipped ES module", "p")
     files["index.js"] += "export default 1;"
     built = build({"p": files}, code, {"lib/early.mjs": early})
 
-    assert built.function.call(flags=()) == built.under_node() == ["p", ["bump", "default", "n"]]
+    assert built.agreed() == ["p", ["bump", "default", "n"]]
+
+
+SHIPS = "globalThis.at = __dirname;"
+SEVEN = {"index.js": "export default 7;", "package.json": ESM}
+
+
+@pytest.mark.parametrize(
+    ("files", "other"),
+    [
+        ({"index.js": f'{SHIPS} module.exports = require("./a.mjs").default;', "a.mjs": "export default 7;"}, {}),
+        ({"index.js": f'{SHIPS} module.exports = require("q").default;'}, SEVEN),
+        ({"index.js": 'module.exports = require(["q"].join()).default;'}, SEVEN),
+        ({"index.js": 'module.exports = require("q").default;'}, {**SEVEN, "index.js": "export default import.meta.url && 7;"}),
+        ({"index.js": "export default import.meta.url && 7;"}, {}),
+    ],
+    ids=["its own", "a dependency", "by a computed name", "from a bundle", "known only by its syntax"],
+)  # fmt: skip
+def test_es_modules_load_as_under_node_although_lambda_turns_that_off(build, files, other):
+    built = build({"p": {**files, "package.json": needs("q")}, "q": other}, DEFAULT, direct=["p"])
+
+    assert built.agreed() == 7
+
+
+@pytest.mark.parametrize("kind", [each for each in KINDS if each != "shipped ES module"])
+def test_other_functions_need_no_experimental_flag(build, kind):
+    built = build({"p": logging(kind, "p")}, 'export { n as default } from "p";')
+
+    assert not built.function.packing.packed.ships_es_modules
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -319,11 +347,12 @@ def test_a_bundled_package_finds_its_own_version_of_a_shipped_one(build):
 def test_an_es_module_that_imports_a_shipped_one_ships_too(build):
     packages = {
         "p": {"index.js": 'export { default } from "q";', "package.json": needs("q", **ESM)},
-        "q": {"index.js": "export default import.meta.url && 7;", "package.json": ESM},
+        "q": {"index.js": 'export { default } from "r";', "package.json": needs("r", **ESM)},
+        "r": {"index.js": "export default import.meta.url && 7;", "package.json": ESM},
     }
     built = build(packages, DEFAULT)
 
-    assert (built.agreed(), built.shipped) == (7, {"p", "q"})
+    assert (built.agreed(), built.shipped) == (7, {"p", "q", "r"})
 
 
 def test_a_package_that_another_inspects_ships_too(build):

@@ -57,6 +57,7 @@ class AppSketch:
         self.handlers = {}
         self.exports = {}
         self.reads = {}
+        self.with_es_modules = []
         self.code = {}
 
     def add(self, type, id, phase="infra", **settings):
@@ -110,6 +111,7 @@ class AppSketch:
             "problems": [],
         }
         request = {"stack": self.stack, "app_dir": "", "reads": self.reads, "extension": None}
+        request["with_es_modules"] = self.with_es_modules
         return assemble(json.loads(json.dumps({**request, "evaluation": evaluation})))
 
     def report(self):

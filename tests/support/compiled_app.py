@@ -35,13 +35,11 @@ from notation_core.packing.groups import PackOptions
 from notation_core.resolution import Resolver
 from notation_core.resolution.files import DiskFiles
 from support.packed import Packing
+from support.zips import LAMBDA_FLAGS
 
 CORE = Path(notation_core.__file__).parent
 ESBUILD = str(next((CORE / "tools/node_modules/@esbuild").glob("*/bin/esbuild")))
 NOT_CACHEABLE = 75
-_NODE_FLAGS = subprocess.check_output(["node", "--help"], text=True)
-# Lambda's Node 20 and 22 cannot require an ES module.
-AS_LAMBDA = [flag for flag in ["--no-experimental-require-module"] if flag in _NODE_FLAGS]
 
 IMPORTS = (
     'import { lambda } from "@notation/aws/lambda" with { type: "infra" }; '
@@ -266,11 +264,11 @@ class Function:
         reads = (read for read, file in self.inputs.reads.items() if file in left)
         return sorted(".".join((read.key.partition("#")[2], *read.path)) for read in reads)
 
-    def call(self, handler="run", flags=AS_LAMBDA):
+    def call(self, handler="run"):
         """The handler's result. What it printed is then in `printed`."""
-        return self.call_each([handler], flags)[0]
+        return self.call_each([handler])[0]
 
-    def call_each(self, handlers, flags=AS_LAMBDA):
+    def call_each(self, handlers):
         """In one process, one after the other."""
         matches = {name: {"routeKey": f"GET /{name}", "apiId": "api"} for name in handlers}
         dispatch = {name: {"export": name, "match": match} for name, match in matches.items()}
@@ -281,6 +279,7 @@ class Function:
             console.log(JSON.stringify(results));
             """
         variables = {"NOTATION_RUNTIME": json.dumps({"dispatch": dispatch, "outputs": OUTPUTS})}
+        flags = () if self.packing.packed.ships_es_modules else LAMBDA_FLAGS
         # Elsewhere, so that it finds no package but its own.
         with tempfile.TemporaryDirectory() as name:
             folder = shutil.copytree(self.folder / esbuild.OUTPUT_FOLDER, Path(name, "code"))

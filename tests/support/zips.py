@@ -5,11 +5,27 @@ import os
 import subprocess
 import tempfile
 import zipfile
+from pathlib import Path
 
 _INVOKE = """
 const { handler } = await import("./index.mjs");
 console.log(JSON.stringify((await handler(JSON.parse(process.argv[1]), {})) ?? null));
 """
+_NODE_HELP = subprocess.check_output(["node", "--help"], text=True)
+# Lambda gives Node each of these, unless the function's NODE_OPTIONS has its opposite.
+LAMBDA_FLAGS = [
+    flag
+    for flag in ("--no-experimental-require-module", "--no-experimental-detect-module")
+    if flag in _NODE_HELP
+]
+
+
+def lambda_flags(built: Path, function: str) -> list[str]:
+    assembly = built / "assembly.json"
+    resources = json.loads(assembly.read_bytes())["resources"] if assembly.exists() else []
+    variables = [each["config"]["variables"] for each in resources if each["id"] == function]
+    options = str([each.get("NODE_OPTIONS") for each in variables])
+    return [flag for flag in LAMBDA_FLAGS if flag.replace("--no-", "--") not in options]
 
 
 def zip_of(repo, app, function):
@@ -26,10 +42,11 @@ def invoke(repo, app, function, export="run", *, event=None, outputs=None, env=N
         event |= {**route, "requestContext": {**route, **event.get("requestContext", {})}}
     else:
         runtime["dispatch"] = {}
+    flags = lambda_flags(repo.root / "dist" / app, function)
     with tempfile.TemporaryDirectory() as folder, zip_of(repo, app, function) as archive:
         archive.extractall(folder)
         return subprocess.run(
-            ["node", "--input-type=module", "--eval", _INVOKE, json.dumps(event)],
+            ["node", *flags, "--input-type=module", "--eval", _INVOKE, json.dumps(event)],
             cwd=folder,
             env={**os.environ, "NOTATION_RUNTIME": json.dumps(runtime), **(env or {})},
             capture_output=True,

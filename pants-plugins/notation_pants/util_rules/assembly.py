@@ -56,15 +56,19 @@ async def bundle_functions(app: App) -> _Bundles:
 
 
 @dataclass(frozen=True)
-class _Reads:
-    by_id: tuple[tuple[str, tuple[Read, ...]], ...]
+class _Needs:
+    reads: tuple[tuple[str, tuple[Read, ...]], ...]
+    with_es_modules: tuple[str, ...]
 
 
 @rule
-async def select_reads(app: App) -> _Reads:
-    """All that assembling needs from the bundles, so an edit that keeps the reads stops here."""
+async def select_needs(app: App) -> _Needs:
+    """All that assembling needs from the bundles, so an edit that keeps it stops here."""
     bundles = (await bundle_functions(app, **implicitly())).by_id
-    return _Reads(tuple((name, tuple(r for r, _ in each.reads)) for name, each in bundles.items()))
+    return _Needs(
+        tuple((name, tuple(read for read, _ in each.reads)) for name, each in bundles.items()),
+        tuple(name for name, each in bundles.items() if each.ships_es_modules),
+    )
 
 
 @dataclass(frozen=True)
@@ -75,9 +79,9 @@ class _Assembled:
 
 @rule(desc="Assemble an app", level=LogLevel.DEBUG)
 async def assemble(app: App) -> _Assembled:
-    evaluation, reads, cli = await concurrently(
+    evaluation, needs, cli = await concurrently(
         evaluate(app, **implicitly()),
-        select_reads(app, **implicitly()),
+        select_needs(app, **implicitly()),
         build_cli(CliRequest(interactive=False, dev=False), **implicitly()),
     )
     extension = EMPTY_DIGEST
@@ -88,7 +92,8 @@ async def assemble(app: App) -> _Assembled:
         "stack": app.stack,
         "app_dir": app.folder,
         "evaluation": evaluation.record,
-        "reads": {name: [read._asdict() for read in own] for name, own in reads.by_id},
+        "reads": {name: [read._asdict() for read in own] for name, own in needs.reads},
+        "with_es_modules": needs.with_es_modules,
         "extension": app.extension,
     }
     written = await store_unretained([FileContent("request.json", json.dumps(request).encode())])

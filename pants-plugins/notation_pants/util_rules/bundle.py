@@ -77,6 +77,7 @@ class Bundle:
     # The packages that ship as files, and what takes the space.
     reasons: tuple[tuple[str, Reason], ...] = ()
     shares: tuple[Share, ...] = ()
+    ships_es_modules: bool = False
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
@@ -185,6 +186,7 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
             *(Share(len(file.content), file.path, "asset") for file in assets),
             *compressed.shares,
         ),
+        packages.packed.ships_es_modules,
     )
 
 

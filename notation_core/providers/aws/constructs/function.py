@@ -52,6 +52,9 @@ _CONSUMER_ACTIONS = ("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAtt
 _MAX_PERMISSIONS = 45
 # A function's outputs that its log group knows before the function exists.
 _EARLY_OUTPUTS = {"name": "function_name", "arn": "function_arn"}
+# Node has these by default, and Lambda turns them off. Node 18 would not start with them.
+_ES_MODULE_FLAGS = "--experimental-require-module --experimental-detect-module"
+_FIRST_NODE_WITH_THE_FLAGS = 20
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ def _expand(
     role = group.add(Role, "role", {"trust": [_TRUST_LAMBDA]})
     policy = group.add(RolePolicy, "policy", _policy(function, triggers, role, logs, app))
     environment = {
-        "variables": settings.environment,
+        "variables": _variables(function, app),
         "delivery": None if settings.code else _delivery(function.id, triggers, app),
     }
     config = {
@@ -149,6 +152,19 @@ def _check(function: Construct[LambdaSettings], triggers: _Triggers, app: App) -
             function.site,
             "move some handlers to another function",
         )
+
+
+def _variables(function: Construct[LambdaSettings], app: App) -> Mapping[str, Value]:
+    variables = function.settings.environment
+    if not app.ships_es_modules(function.id):
+        return variables
+    major = int(function.settings.runtime.removeprefix("nodejs").removesuffix(".x"))
+    if major < _FIRST_NODE_WITH_THE_FLAGS:
+        return variables
+    own = variables.get("NODE_OPTIONS")
+    if own is None:
+        return {**variables, "NODE_OPTIONS": _ES_MODULE_FLAGS}
+    return {**variables, "NODE_OPTIONS": Concat(f"{_ES_MODULE_FLAGS} ", own)}
 
 
 def _default_handler(settings: LambdaSettings) -> str:
