@@ -1,7 +1,6 @@
 """Keeps every test away from real AWS accounts, and makes the shared fixtures available."""
 
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -9,6 +8,7 @@ import uuid
 
 import pytest
 
+from support.managers import install_managers
 from support.pants_repo import CHECKOUT, PantsRepo
 
 
@@ -82,15 +82,18 @@ def wheel(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def lock_commands(tmp_path_factory):
-    """How each package manager writes a lockfile, with caches of this session's own."""
-    home = tmp_path_factory.mktemp("managers")
-    shutil.copytree(CHECKOUT / "tests/packages/pnpm", home, dirs_exist_ok=True)
-    subprocess.run(["npm", "ci", "--ignore-scripts", "--prefer-offline"], cwd=home, check=True)
-    pnpm = [home / "node_modules/.bin/pnpm", "install", "--lockfile-only", "--no-frozen-lockfile"]
+def managers(tmp_path_factory):
+    """The real package managers by name, with caches of this session's own."""
+    return install_managers(tmp_path_factory.mktemp("managers"))
+
+
+@pytest.fixture(scope="session")
+def lock_commands(managers):
+    """How npm and pnpm write a lockfile."""
+    pnpm = managers["pnpm"]
     return {
         "npm": ["npm", "install", "--package-lock-only"],
-        "pnpm": [*pnpm, f"--store-dir={home}/store", f"--config.cache-dir={home}/cache"],
+        "pnpm": [*pnpm.command, "install", "--lockfile-only", "--no-frozen-lockfile"],
     }
 
 

@@ -13,7 +13,10 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
+from notation_core.resolution.config import decode
 from notation_core.resolution.lock import Archive
 
 LOCAL_ARCHIVES = "archives"
@@ -38,11 +41,16 @@ const file = fs
   .map((name) => `/tmp/${{name}}`)
   .find((path) => fs.lstatSync(path).uid === process.getuid());
 if (!file) process.exit({NO_SETTINGS_EXIT_CODE});
-const {{ npm, args, cwd, env }} = JSON.parse(fs.readFileSync(file, "utf8"));
-fs.symlinkSync(`${{cwd}}/.npmrc`, ".npmrc");
+const {{ npm, args, cwd, env, npmrc }} = JSON.parse(fs.readFileSync(file, "utf8"));
+fs.symlinkSync(npmrc, ".npmrc");
 const run = (extra, stdio) =>
   spawnSync(npm, [...args, `--prefix=${{process.cwd()}}`, ...extra], {{ cwd, env, stdio }}).status;
-process.exit(run(["--offline"], "ignore") === 0 || run([], "inherit") === 0 ? 0 : 1);
+// With no hash to go by, npm's cache may hold what an address used to give.
+const {{ packages }} = JSON.parse(fs.readFileSync("package-lock.json", "utf8"));
+const mayDiffer = (each) => /^http/.test(each.resolved) && !each.integrity;
+const isLoose = Object.values(packages).some(mayDiffer);
+if (!isLoose && run(["--offline"], "ignore") === 0) process.exit(0);
+process.exit(run(isLoose ? ["--prefer-online"] : [], "inherit") === 0 ? 0 : 1);
 """
 
 
@@ -59,7 +67,8 @@ def download_project(archives: Sequence[Archive]) -> dict[str, bytes]:
         wanted = f"npm:{archive.name}@{archive.version}" if is_plain else source
         ranges[folder.removeprefix("node_modules/")] = wanted
         entry = {"resolved": source, "integrity": archive.integrity}
-        entry |= {"name": archive.name, "version": archive.version}
+        # npm ignores the checksum. It is here so that a new one makes a new download.
+        entry |= {"name": archive.name, "version": archive.version, "checksum": archive.checksum}
         entries[folder] = {key: value for key, value in entry.items() if value}
     manifest = {"name": "download", "dependencies": ranges}
     lock = {"lockfileVersion": 3, "packages": {"": manifest, **entries}}
@@ -70,11 +79,25 @@ def download_project(archives: Sequence[Archive]) -> dict[str, bytes]:
 
 
 @contextmanager
-def private_settings(ticket: str, npm: str, folder: str, env: Mapping[str, str]) -> Iterator[None]:
-    """While this lasts, a child that runs `LAUNCHER` with `ticket` runs npm as from `folder`."""
+def private_settings(
+    ticket: str, npm: str, folder: str, env: Mapping[str, str], added: Mapping[str, str]
+) -> Iterator[None]:
+    """While this lasts, a child that runs `LAUNCHER` with `ticket` runs npm as from `folder`,
+    with the `added` settings in place of those in its .npmrc.
+    """
+    npmrc = Path(folder, ".npmrc")
+    private = partial(tempfile.NamedTemporaryFile, "w", dir="/tmp")
     prefix = f"notation-npm-{os.getpid()}-{ticket}-"
-    with tempfile.NamedTemporaryFile("w", dir="/tmp", prefix=prefix) as file:
-        json.dump({"npm": npm, "args": _ARGUMENTS, "cwd": folder, "env": dict(env)}, file)
+    with private(prefix="notation-npmrc-") as joined, private(prefix=prefix) as file:
+        if added:
+            own = decode(npmrc.read_bytes()) if npmrc.is_file() else ""
+            lines = (f"{key}={json.dumps(value)}" for key, value in added.items())
+            print(own, *lines, sep="\n", file=joined, flush=True)
+            npmrc = Path(joined.name)
+        if "registry" in added:
+            env = {k: v for k, v in env.items() if k.lower() != "npm_config_registry"}
+        settings = {"npm": npm, "args": _ARGUMENTS, "cwd": folder, "npmrc": str(npmrc)}
+        json.dump({**settings, "env": dict(env)}, file)
         file.flush()
         yield
 

@@ -49,7 +49,9 @@ class Production:
         edges = (edge for key in self.keys for edge in self._needs(key).dependencies.items())
         # In npm's lockfile, the shortest key is the place that is highest up.
         by_depth = sorted(edges, key=lambda edge: (len(edge[1]), edge[1]), reverse=True)
-        return {**dict(by_depth), **self.direct}
+        usable = self.keys | self.lock.implied
+        known = {name: key for name, key in self.lock.hoisted.items() if key in usable}
+        return {**dict(by_depth), **known, **self.direct}
 
     def installed_with(self, keys: Iterable[str]) -> frozenset[str]:
         return frozenset(reachable(keys, self._needs))

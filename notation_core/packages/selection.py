@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 from notation_core.diagnostics import AppError, Diagnostic, Note, Site
 from notation_core.packages.freshness import lock_problems, manifests_in_use, stale
+from notation_core.packages.graph import installed_graph
 from notation_core.packages.layout import EndlessNesting, Needs, lay_out, reachable
 from notation_core.packages.machines import Machine
-from notation_core.packages.patches import Patch, patches_of
+from notation_core.packages.patches import Patch, Patches
 from notation_core.packages.production import Production
 from notation_core.resolution import Package
 from notation_core.resolution.files import Files
-from notation_core.resolution.lock import Archive, Lock
+from notation_core.resolution.lock import Archive, Lock, Published
 from notation_core.resolution.manifest import manifest_in
 from notation_core.resolution.project import Project, find_project
 from notation_core.resolution.specifiers import is_package_name
@@ -60,6 +61,11 @@ class Selection:
     hoisted: frozenset[str] = frozenset()
     # Every name in the lockfile.
     locked: frozenset[str] = frozenset()
+    # The package manager whose registries the download uses, as in `Lock.tool`.
+    tool: str = "npm"
+    # The instances whose package.json has facts that the lockfile lacks. Until there are none,
+    # the selection is only a draft: download these, and select again with what they say.
+    unread: frozenset[str] = frozenset()
 
 
 class Purpose(NamedTuple):
@@ -74,8 +80,13 @@ class Purpose(NamedTuple):
 
 
 def select_packages(
-    files: Files, app_dir: str, packages: Collection[Package], purpose: Purpose
+    files: Files,
+    app_dir: str,
+    packages: Collection[Package],
+    purpose: Purpose,
+    published: Mapping[Archive, Published] | None = None,
 ) -> Selection:
+    """`published` has what was read from the archives of earlier drafts."""
     try:
         project = find_project(Tree(files), app_dir)
         if project is None:
@@ -85,11 +96,27 @@ def select_packages(
         if problems or project.lock is None:
             return Selection(diagnostics=tuple(problems))
         manifests = manifests_in_use(project, app_dir, owners)
-        return _select(
-            project, Production(project.lock, project.root, manifests), packages, purpose
-        )
+        lock, known = project.lock, _from_lock_root(project, published or {})
+        graph = installed_graph(project, lock, manifests, known)
+        selection = _select(project, Production(graph, project.root, manifests), packages, purpose)
+        drafted = selection.instances if lock.lacks_manifests() else ()
+        unread = frozenset(key for key in drafted if graph.packages[key].archive not in known)
+        return replace(selection, locked=lock.names | graph.names, tool=lock.tool, unread=unread)
     except AppError as error:
         return Selection(diagnostics=error.diagnostics)
+
+
+def _from_lock_root(
+    project: Project, published: Mapping[Archive, Published]
+) -> dict[Archive, Published]:
+    """An instance has its archive's path from the repository's root, unlike the lockfile."""
+    known = {}
+    for archive, facts in published.items():
+        if archive.source.startswith("file:"):
+            path = relative(archive.source.removeprefix("file:"), project.root)
+            archive = replace(archive, source=f"file:{path}")
+        known[archive] = facts
+    return known
 
 
 def _select(
@@ -139,7 +166,13 @@ def _select(
         for name, key in imported
     )
     reached = sorted({key for each in imports for key in each.reached})
-    instances = {key: _instance(project, lock, key, purpose.machine, needs(key)) for key in reached}
+    names = {to: name for key in reached for name, to in needs(key).dependencies.items()}
+    names.update((key, name) for name, key in imported)
+    patches = Patches(project, project.lock or lock, production.manifests)
+    instances = {}
+    for key in reached:
+        own = patches.of(lock.packages[key], names[key])
+        instances[key] = _instance(project, lock, key, purpose.machine, needs(key), own)
     try:
         builds = {
             key: lay_out({"": {instance.archive.name: key}}, needs)
@@ -159,7 +192,6 @@ def _select(
         declared=production.declared,
         in_production=frozenset(production.direct),
         hoisted=frozenset(production.hoisted),
-        locked=frozenset(each.archive.name for each in lock.packages.values()),
     )
 
 
@@ -179,9 +211,20 @@ def _locked_key(project: Project, lock: Lock, package: Package) -> str:
     )
 
 
-def _instance(project: Project, lock: Lock, key: str, machine: Machine, needs: Needs) -> Instance:
+def _instance(
+    project: Project,
+    lock: Lock,
+    key: str,
+    machine: Machine,
+    needs: Needs,
+    patches: tuple[Patch, ...],
+) -> Instance:
     package = lock.packages[key]
     archive = package.archive
+    if package.obstacle:
+        message = f'Notation cannot install "{archive.name}", which {package.obstacle}.'
+        remedy = "Pack it, keep the archive in the repository, and depend on that with `file:`."
+        raise AppError(Diagnostic(message, Site(project.lock_path or ""), remedy))
     if archive.source.startswith("file:"):
         path = join(project.root, archive.source.removeprefix("file:"))
         if not project.tree.is_file(path):
@@ -194,4 +237,4 @@ def _instance(project: Project, lock: Lock, key: str, machine: Machine, needs: N
     prebuilt = [each for each in variants if each.cpu in (("x64",), ("arm64",))]
     has_prebuilt = any(map(machine.accepts, prebuilt)) if prebuilt else None
     absent = frozenset(filter(is_package_name, package.optional - needs.dependencies.keys()))
-    return Instance(archive, patches_of(project, package), has_prebuilt, needs, absent)
+    return Instance(archive, patches, has_prebuilt, needs, absent)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import json
 import re
+import sys
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -12,6 +13,11 @@ from typing import Any
 import yaml
 
 from notation_core.diagnostics import AppError, Diagnostic, Site
+
+if sys.version_info >= (3, 11):
+    import tomllib as toml
+else:
+    import toml
 
 Config = Mapping[str, Any]
 
@@ -23,8 +29,12 @@ _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[\]}}])")
 @lru_cache(maxsize=2048)
 def parse_config(path: str, content: bytes) -> Config:
     """A package.json or tsconfig.json, with comments and trailing commas allowed."""
-    text = _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, decode(content)))
-    return parse_json(path, text if text.strip() else "{}", "Correct the file.")
+    return parse_jsonc(path, decode(content), "Correct the file.")
+
+
+def parse_jsonc(path: str, text: str, remedy: str) -> Config:
+    text = _TRAILING_COMMA.sub(_blank, _COMMENT.sub(_blank, text))
+    return parse_json(path, text if text.strip() else "{}", remedy)
 
 
 def parse_json(path: str, text: str, remedy: str) -> Config:
@@ -37,16 +47,27 @@ def parse_json(path: str, text: str, remedy: str) -> Config:
         raise AppError(Diagnostic("This file is nested too deeply.", Site(path), remedy)) from None
 
 
-def parse_yaml(path: str, text: str, remedy: str) -> Config:
-    """The last document: pnpm may put one that locks pnpm itself in front of a lockfile."""
+def parse_yaml(path: str, text: str, remedy: str, only_strings: bool = False) -> Config:
+    """The last document: pnpm may put one that locks pnpm itself in front of a lockfile.
+
+    `only_strings` keeps the range `1.10` from becoming a number, and the name `yes` a boolean.
+    """
+    loader = yaml.CBaseLoader if only_strings else yaml.CSafeLoader
     try:
-        documents = [document for document in yaml.load_all(text, yaml.CSafeLoader) if document]
+        documents = [document for document in yaml.load_all(text, loader) if document]
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         site = Site(path, mark.line + 1, mark.column + 1) if mark else Site(path)
         problem = getattr(error, "problem", "it has a control character")
         raise AppError(Diagnostic(f"This is not valid YAML: {problem}.", site, remedy)) from None
     return _top_level(path, documents[-1] if documents else {}, remedy)
+
+
+def parse_toml(path: str, text: str, remedy: str) -> Config:
+    try:
+        return _top_level(path, toml.loads(text), remedy)
+    except (ValueError, IndexError) as error:
+        raise AppError(Diagnostic(f"This is not valid TOML: {error}", Site(path), remedy)) from None
 
 
 def decode(content: bytes) -> str:

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from notation_core.diagnostics import AppError, Diagnostic, Site
 from notation_core.resolution.config import Config, parse_json, strings, table
-from notation_core.resolution.lock import Archive, Importer, Link, Lock, Locked
+from notation_core.resolution.lock import Archive, Importer, Link, Lock, Locked, Lockfile
 from notation_core.resolution.manifest import declared_ranges, optional_peers
 from notation_core.resolution.tree import ancestors, is_installed, is_outside, join
 
 
-def parse_npm_lock(path: str, text: str, remedy: str) -> Lock:
-    data = parse_json(path, text, remedy)
+def parse_npm_lock(file: Lockfile) -> Lock:
+    data = parse_json(file.path, file.text, file.remedy)
     if data.get("lockfileVersion") not in (2, 3):
-        message = (
+        raise file.error(
             f"Notation reads npm's lockfile versions 2 and 3, not {data.get('lockfileVersion')}."
         )
-        raise AppError(Diagnostic(message, Site(path), remedy))
     entries = {place: table(entry) for place, entry in table(data.get("packages")).items()}
     importers, packages = {}, {}
     for place, entry in entries.items():

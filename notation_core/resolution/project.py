@@ -1,41 +1,41 @@
-"""The npm or pnpm project that an app belongs to: its root, its workspaces and its lockfile."""
+"""The project that an app belongs to: its root, its workspaces and its lockfile."""
 
 from __future__ import annotations
 
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from notation_core.diagnostics import AppError
+from notation_core.resolution.addresses import is_archive, path_in
 from notation_core.resolution.config import Config, decode, parse_yaml, strings, table
-from notation_core.resolution.lock import Link, Lock
+from notation_core.resolution.globs import expand, matches, without_braces
+from notation_core.resolution.lock import Importer, Link, Lock, Lockfile
+from notation_core.resolution.lockfiles import (
+    BINARY_BUN_LOCK,
+    LOCKFILES,
+    PNPM_LOCK,
+    USUAL_LOCKFILES,
+    read_lock,
+)
 from notation_core.resolution.manifest import Manifest, manifest_in
-from notation_core.resolution.npm_lock import parse_npm_lock
-from notation_core.resolution.pnpm_lock import parse_pnpm_lock
+from notation_core.resolution.pnpm_lock import PnpmLock
+from notation_core.resolution.settings import npmrc_settings
 from notation_core.resolution.tree import Tree, ancestors, is_outside, join, relative
 
 PNPM_WORKSPACE = "pnpm-workspace.yaml"
-LOCKFILES = {
-    "pnpm-lock.yaml": "pnpm",
-    "npm-shrinkwrap.json": "npm",
-    "package-lock.json": "npm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "deno.lock": "deno",
-}
-PARSERS = {"npm": parse_npm_lock, "pnpm": parse_pnpm_lock}
-_FOLDER_RANGE = re.compile(r"(?:file:|link:|(?:workspace:)?(?=\.\.?/))(.*)")
-_ARCHIVE_ENDINGS = (".tgz", ".tar.gz", ".tar")
+_FIRST_PNPM_WITH_SETTINGS_FILE = 10
+_LAST_PNPM_WITH_SETTINGS_FIELD = 10
 
 
 @dataclass
 class Project:
     tree: Tree
     root: str
+    _workspaces: dict[str, str] = field(default_factory=dict, init=False)
+    _has_all_workspaces: bool = field(default=False, init=False)
 
     @cached_property
     def settings(self) -> Config:
@@ -50,43 +50,89 @@ class Project:
 
     def pnpm_setting(self, name: str) -> Config:
         """A table that pnpm reads from pnpm-workspace.yaml, or else from package.json."""
-        return table(self.pnpm_settings.get(name) or table(self.settings.get("pnpm")).get(name))
+        manager, version = self._named_manager
+        major = re.match(r"\D*(\d+)", version) if manager == "pnpm" else None
+        in_file = table(self.pnpm_settings.get(name))
+        in_field = table(table(self.settings.get("pnpm")).get(name))
+        resolutions = table(self.settings.get("resolutions")) if name == "overrides" else {}
+        if major and int(major[1]) > _LAST_PNPM_WITH_SETTINGS_FIELD:
+            return in_file
+        if major and int(major[1]) < _FIRST_PNPM_WITH_SETTINGS_FILE:
+            return {**resolutions, **in_field}
+        return {**resolutions, **(in_file or in_field)}
 
     @cached_property
     def lockfiles(self) -> list[str]:
         return [name for name in LOCKFILES if name in self.tree.entries(self.root)]
 
     @cached_property
+    def managers(self) -> list[str]:
+        """Those that have a lockfile here. `packageManager` decides between several."""
+        present = list(dict.fromkeys(LOCKFILES[name] for name in self.lockfiles))
+        if self._named_manager[0] in present:
+            return [self._named_manager[0]]
+        return [manager for manager in present if manager in USUAL_LOCKFILES] or present
+
+    @cached_property
     def manager(self) -> str:
-        """`packageManager` decides between several lockfiles."""
-        named = str(self.settings.get("packageManager", "")).partition("@")[0]
-        present = [LOCKFILES[name] for name in self.lockfiles]
-        if present:
-            return named if named in present and named in PARSERS else present[0]
-        return named or ("pnpm" if PNPM_WORKSPACE in self.tree.entries(self.root) else "npm")
+        if self.managers:
+            return self.managers[0]
+        has_pnpm_settings = PNPM_WORKSPACE in self.tree.entries(self.root)
+        return self._named_manager[0] or ("pnpm" if has_pnpm_settings else "npm")
+
+    @cached_property
+    def has_lockfile_per_package(self) -> bool:
+        if self.manager != "pnpm" or not self.tree.is_file(join(self.root, PNPM_WORKSPACE)):
+            return False
+        shared = self.pnpm_settings.get("sharedWorkspaceLockfile")
+        npmrc = join(self.root, ".npmrc")
+        if shared is None and self.tree.is_file(npmrc):
+            shared = npmrc_settings(self.tree.read(npmrc)).get("shared-workspace-lockfile")
+        return shared in (False, "false")
 
     @cached_property
     def lock_path(self) -> str | None:
         names = [name for name in self.lockfiles if LOCKFILES[name] == self.manager]
-        return join(self.root, names[0]) if names else None
+        if names:
+            return join(self.root, names[0])
+        return join(self.root, PNPM_LOCK) if self.has_lockfile_per_package else None
 
     @cached_property
     def lock(self) -> Lock | None:
-        if self.lock_path is None or self.manager not in PARSERS:
+        """None unless there is just one lockfile, of a kind that can be read."""
+        if self.lock_path is None or self.manager not in USUAL_LOCKFILES:
             return None
-        remedy = self.advice("install")
-        return _lock(self.manager, self.lock_path, self.tree.read(self.lock_path), remedy)
+        if len(self.managers) > 1 or self.lock_path == join(self.root, BINARY_BUN_LOCK):
+            return None
+        return self._read_lock(self.lock_path, "")
+
+    def lock_path_of(self, manifest: Manifest) -> str:
+        if self.has_lockfile_per_package and self.is_workspace(manifest.folder):
+            return join(manifest.folder, PNPM_LOCK)
+        return self.lock_path or ""
+
+    def lock_of(self, manifest: Manifest) -> Lock | None:
+        """Whichever lockfile it is, its folders are relative to the project's root."""
+        path = self.lock_path_of(manifest)
+        if not path or path == self.lock_path:
+            return self.lock
+        return self._read_lock(path, relative(manifest.folder, self.root))
+
+    def importer(self, manifest: Manifest) -> Importer | None:
+        lock, folder = self.lock_of(manifest), relative(manifest.folder, self.root)
+        return lock.importer(folder, manifest, self.find_workspace) if lock else None
 
     def advice(self, arguments: str, folder: str | None = None) -> str:
         place = self.root if folder is None else folder
         where = shlex.quote(place) if place else "the repository's root"
-        return f"Run `{'pnpm' if self.manager == 'pnpm' else 'npm'} {arguments}` in {where}."
+        command = self.manager if self.manager in USUAL_LOCKFILES else "npm"
+        return f"Run `{command} {arguments}` in {where}."
 
     def is_workspace(self, folder: str) -> bool:
         path = relative(folder, self.root)
         included = False
         for pattern in self._patterns:
-            if _matches(join(pattern.removeprefix("!")).split("/"), path.split("/")):
+            if matches(join(pattern.removeprefix("!")).split("/"), path.split("/")):
                 included = not pattern.startswith("!")
         return included and not is_outside(path)
 
@@ -99,11 +145,12 @@ class Project:
     def linked(self, owner: Manifest, name: str) -> Manifest | None:
         """The package in the repository that one of `owner`'s dependencies means, if any."""
         wanted = owner.declared[name]
-        if (path := _FOLDER_RANGE.fullmatch(wanted)) and not wanted.endswith(_ARCHIVE_ENDINGS):
-            return manifest_in(self.tree, join(owner.folder, path[1]))
+        path = path_in(wanted)
+        if path is not None and not is_archive(path):
+            return manifest_in(self.tree, join(owner.folder, path))
         # The lockfile knows whether a range meant the workspace or the registry.
-        importer = self.lock and self.lock.importers.get(relative(owner.folder, self.root))
-        locked = importer.dependencies.get(name) if importer else None
+        lock, folder = self.lock_of(owner), relative(owner.folder, self.root)
+        locked = lock.target(folder, owner, name) if lock else None
         if isinstance(locked, Link):
             if found := manifest_in(self.tree, join(self.root, locked.folder)):
                 return found
@@ -113,19 +160,66 @@ class Project:
         return self.workspace(alias[1] if alias else name)
 
     def workspace(self, name: str) -> Manifest | None:
+        if name not in self._workspaces and not self._search(name):
+            return None
+        return manifest_in(self.tree, self._workspaces[name])
+
+    def find_workspace(self, name: str) -> tuple[str, str] | None:
+        """Its folder, from the project's root, and its version."""
+        found = self.workspace(name)
+        if found is None:
+            return None
+        return relative(found.folder, self.root), str(found.data.get("version", ""))
+
+    def _search(self, name: str) -> bool:
+        """Notes the workspaces up to the one with this name, or all of them if none has it."""
+        if self._has_all_workspaces:
+            return False
+        for manifest in self._workspace_manifests():
+            self._workspaces.setdefault(str(_name(manifest)), manifest.folder)
+            if name in self._workspaces:
+                return True
+        self._has_all_workspaces = True
+        return False
+
+    def _workspace_manifests(self) -> Iterator[Manifest]:
         search = self.tree.unrecorded()
         for pattern in self._patterns:
-            for folder in _expand(search, self.root, join(pattern).split("/")):
+            for folder in expand(search, self.root, join(pattern).split("/")):
                 manifest = manifest_in(search, folder)
-                if manifest and _name(manifest) == name and self.is_workspace(folder):
-                    return manifest_in(self.tree, folder)
-        return None
+                if manifest and self.is_workspace(folder):
+                    yield manifest
+
+    def _read_lock(self, path: str, folder: str) -> Lock:
+        if not self.tree.is_file(path):
+            return PnpmLock({}, {}, "pnpm")
+        file = Lockfile(path, self.tree.read(path), self.advice("install"), folder=folder)
+        names = {
+            "yarn": [join(above, ".yarnrc.yml") for above in ancestors(self.root)],
+            "bun": [join(self.root, name) for name in ("bunfig.toml", ".npmrc")],
+        }
+        if self.manager in names:
+            paths = filter(self.tree.is_file, names[self.manager])
+            settings = tuple((each, self.tree.read(each)) for each in paths)
+            file = file._replace(manifest=manifest_in(self.tree, self.root), settings=settings)
+        return read_lock(self.manager, file)
+
+    @cached_property
+    def _named_manager(self) -> tuple[str, str]:
+        """The name and the version that package.json gives, if any."""
+        if "packageManager" in self.settings:
+            name, _, version = str(self.settings["packageManager"]).partition("@")
+            return name, version
+        engine = table(table(self.settings.get("devEngines")).get("packageManager"))
+        return str(engine.get("name", "")), str(engine.get("version", ""))
 
     @cached_property
     def _patterns(self) -> list[str]:
-        written = self.pnpm_settings.get("packages") or self.settings.get("workspaces")
+        written = self.settings.get("workspaces")
+        if self.manager == "pnpm" or not written:
+            written = self.pnpm_settings.get("packages") or written
         patterns = strings(table(written).get("packages", written))
-        return [choice for pattern in patterns for choice in _without_braces(pattern)]
+        return [choice for pattern in patterns for choice in without_braces(pattern)]
 
 
 def find_project(tree: Tree, app_dir: str) -> Project | None:
@@ -138,17 +232,33 @@ def find_project(tree: Tree, app_dir: str) -> Project | None:
     bare = None
     for project in roots:
         if project.lockfiles:
-            return project
+            return _pnpm_workspace_of(project, roots) or project
         manifest = manifest_in(tree, project.root)
         if project._patterns or (manifest and manifest.declared):
-            return next((outer for outer in roots if outer.is_workspace(project.root)), project)
+            return _outermost(project, roots)
         bare = bare or project
     return bare
 
 
-@lru_cache(maxsize=8)
-def _lock(manager: str, path: str, content: bytes, remedy: str) -> Lock:
-    return PARSERS[manager](path, decode(content), remedy)
+def _outermost(project: Project, above: Iterator[Project]) -> Project:
+    """Under Yarn Berry a workspace may have workspaces of its own."""
+    for outer in above:
+        if outer.is_workspace(project.root):
+            project = outer
+            if outer.lockfiles:
+                break
+    return project
+
+
+def _pnpm_workspace_of(project: Project, above: Iterator[Project]) -> Project | None:
+    """The workspace, if the project is only one of its packages, each with its own lockfile."""
+    entries = project.tree.entries
+    if PNPM_LOCK not in project.lockfiles or PNPM_WORKSPACE in entries(project.root):
+        return None
+    outer = next((each for each in above if PNPM_WORKSPACE in entries(each.root)), None)
+    if outer and outer.has_lockfile_per_package and outer.is_workspace(project.root):
+        return outer
+    return None
 
 
 @lru_cache(maxsize=64)
@@ -162,31 +272,3 @@ def _name(manifest: Manifest) -> object:
         return manifest.data.get("name")
     except AppError:
         return None
-
-
-def _without_braces(pattern: str) -> list[str]:
-    found = re.fullmatch(r"(.*?)\{([^{}]*)\}(.*)", pattern)
-    if not found:
-        return [pattern]
-    choices = (found[1] + choice + found[3] for choice in found[2].split(","))
-    return [plain for choice in choices for plain in _without_braces(choice)]
-
-
-def _matches(pattern: list[str], path: list[str]) -> bool:
-    if not pattern:
-        return not path
-    if pattern[0] == "**":
-        return any(_matches(pattern[1:], path[start:]) for start in range(len(path) + 1))
-    return bool(path) and fnmatchcase(path[0], pattern[0]) and _matches(pattern[1:], path[1:])
-
-
-def _expand(tree: Tree, folder: str, pattern: list[str]) -> Iterator[str]:
-    if not pattern:
-        yield folder
-        return
-    is_deep = pattern[0] == "**"
-    if is_deep:
-        yield from _expand(tree, folder, pattern[1:])
-    for name, is_folder in sorted(tree.entries(folder).items()):
-        if is_folder and fnmatchcase(name, pattern[0]):
-            yield from _expand(tree, join(folder, name), pattern if is_deep else pattern[1:])

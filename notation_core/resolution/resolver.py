@@ -262,6 +262,8 @@ class Resolver:
         command = f"install {name}"
         if project.manager == "pnpm":
             command = f"add {name}" + (" --workspace" if project.workspace(name) else "")
+        elif project.manager in ("yarn", "bun"):
+            command = f"add {name}"
         elif owner is None:
             command = f"init -y && npm {command}"
         return Unresolved(

@@ -78,6 +78,8 @@ class AppSourcesField(MultipleSourcesField):
         *(f"**/*{extension}" for extension in (*TYPESCRIPT, *JAVASCRIPT, ".json", ".patch")),
         "**/.npmrc",
         "pnpm-*.yaml",
+        "**/pnpm-lock.yaml",
+        *("yarn.lock", ".yarnrc", ".yarnrc.yml", "bun.lock", "bun.lockb", "bunfig.toml"),
         *NOT_SOURCES,
     )
     default_glob_match_error_behavior = GlobMatchErrorBehavior.ignore

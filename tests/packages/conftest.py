@@ -29,4 +29,22 @@ def registry():
         registry.publish(
             "outer", "1.0.0", files, dependencies={"inner": "1"}, bundleDependencies=["inner"]
         )
+        registry.publish("inner", "1.0.0")
+        for version in ("1.0.0", "1.1.0", "2.0.0"):
+            for name in ("forced", "nested", "patched", "host"):
+                registry.publish(name, version)
+        registry.publish("addon", "1.0.0", peerDependencies={"host": "*"})
+        # It leaves the peer to whatever depends on it.
+        registry.publish(
+            "kit", "1.0.0", dependencies={"addon": "1"}, peerDependencies={"host": "*"}
+        )
+        registry.publish("suite", "1.0.0", dependencies={"kit": "1", "host": "1.0.0"})
+        registry.publish("ping", "1.0.0", peerDependencies={"pong": "1", "host": "*"})
+        registry.publish("pong", "1.0.0", peerDependencies={"ping": "1"})
+        ranges = dict.fromkeys(["forced", "nested", "patched"], "^1.0.0")
+        registry.publish("bossed", "1.0.0", dependencies=ranges)
+        registry.publish("forgetful", "1.0.0", alsoImports={"solo": ""})
+        registry.publish("resolve", "1.22.0")
+        registry.publish("node-gyp", "1.0.0")
+        registry.publish("compiled", "1.0.0", scripts={"install": "echo node-gyp"})
         yield registry

@@ -1,7 +1,6 @@
 """Lockfiles that the real npm and pnpm wrote, from the choice of packages to running them."""
 
 import json
-import os
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -19,8 +18,9 @@ from notation_core.packages import (
 )
 from notation_core.resolution import LocalFile, Package, Resolver
 from notation_core.resolution.files import DiskFiles
+from support.installed import fetch
 from support.projects import write_tree
-from support.registry import TOKEN, archive, write_lock
+from support.registry import archive, write_lock
 
 APP = "apps/shop"
 
@@ -90,15 +90,6 @@ def repo(locked, tmp_path):
     return Monorepo(shutil.copytree(locked.root, tmp_path / "repo"), locked.manager)
 
 
-def fetch(repo, archives, sandbox, token=TOKEN):
-    write_tree(sandbox, download.download_project(archives))
-    (sandbox / download.LOCAL_ARCHIVES).symlink_to(repo.root)
-    env = {**os.environ, "REGISTRY_TOKEN": token, "npm_config_cache": str(sandbox / "cache")}
-    with download.private_settings("test", shutil.which("npm"), str(repo.root), env):
-        command = [shutil.which("node"), "-e", download.LAUNCHER, "test"]
-        return subprocess.run(command, cwd=sandbox, env={}, capture_output=True)
-
-
 def contents(selection):
     return {folder: selection.instances[key].archive for folder, key in selection.folders.items()}
 
@@ -109,7 +100,7 @@ def test_node_finds_the_locked_version_of_each_package(repo, tmp_path):
     archives = sorted(set(contents(selection).values()))
     with (repo.root / ".npmrc").open("a") as npmrc:
         npmrc.write("install-strategy=linked\npackage-lock=false\ndry-run=true\n")
-    done = fetch(repo, archives, tmp_path / "download")
+    done = fetch(repo.root, archives, tmp_path / "download")
     assert done.returncode == 0, done.stderr
     for folder, item in contents(selection).items():
         unpacked = tmp_path / "download" / download.unpacked_folder(archives.index(item))
@@ -136,7 +127,7 @@ def test_node_finds_the_locked_version_of_each_package(repo, tmp_path):
 
 def test_a_refused_download_says_why_without_the_token(repo, tmp_path):
     archives = list(contents(repo.select("solo")).values())
-    done = fetch(repo, archives, tmp_path / "download", token="wrong-token")
+    done = fetch(repo.root, archives, tmp_path / "download", token="wrong-token")
     complaint = download.npm_complaint(done.stderr)
     assert done.returncode == 1
     assert "401" in complaint
@@ -242,8 +233,11 @@ def test_pnpms_catalogs_overrides_and_patches(repo, lock_commands):
     [
         ({}, "no lockfile, app/package-lock.json.\n  help: Run `npm install` in app."),
         ({"pnpm-workspace.yaml": ""}, "Run `pnpm install` in app."),
-        ({"yarn.lock": ""}, "uses yarn"),
-        ({"bun.lockb": b"\0"}, "Run `npm install --package-lock-only` in app."),
+        ({"yarn.lock": ""}, 'is not in it as "1".\n  help: Run `yarn install` in app.'),
+        ({"bun.lockb": b"\0"}, "Run `bun install --save-text-lockfile --frozen-lockfile"),
+        ({"bun.lock": {"lockfileVersion": 9}}, "versions 0 to 3, not 9"),
+        ({"deno.lock": "{}"}, "Run `npm install --package-lock-only` in app."),
+        ({"yarn.lock": "", "package-lock.json": "{}"}, "both npm and yarn"),
         ({"package-lock.json": {"lockfileVersion": 1}}, "versions 2 and 3, not 1"),
         ({"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "version 9, not 6.0"),
         ({"pnpm-lock.yaml": "lockfileVersion: 9", "package-lock.json": "{}"}, "both npm and pnpm"),

@@ -42,6 +42,11 @@ class Registry:
             f"{self.url.removeprefix('http:')}:_authToken=${{REGISTRY_TOKEN}}\n"
         )
 
+    def host(self, name, data):
+        """The address of a file that needs no token."""
+        self._pages[f"public/{name}"] = data
+        return f"{self.url}public/{name}"
+
     def publish(self, name, version, files=None, **fields):
         """By default a package exports its name and version, then its dependencies' exports."""
         needed = [*fields.get("dependencies", ()), *fields.get("peerDependencies", ())]
@@ -53,10 +58,8 @@ class Registry:
         path = f"{name}/-/{name.rpartition('/')[2]}-{version}.tgz"
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(data).digest()).decode()
         versions = self._versions.setdefault(name, {})
-        versions[version] = {
-            **manifest,
-            "dist": {"tarball": self.url + path, "integrity": integrity},
-        }
+        hashes = {"integrity": integrity, "shasum": hashlib.sha1(data).hexdigest()}
+        versions[version] = {**manifest, "dist": {"tarball": self.url + path, **hashes}}
         listing = {"name": name, "dist-tags": {"latest": version}, "versions": versions}
         self._pages.update({path: data, name: json.dumps(listing).encode()})
 
@@ -68,7 +71,8 @@ def serve_registry():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             page = pages.get(unquote(self.path[1:]))
-            allowed = self.headers.get("Authorization") == f"Bearer {TOKEN}"
+            is_signed_in = self.headers.get("Authorization") == f"Bearer {TOKEN}"
+            allowed = is_signed_in or self.path.startswith("/public/")
             body = page if page and allowed else b"{}"
             self.send_response(401 if not allowed else 200 if page else 404)
             self.send_header("Content-Length", str(len(body)))

@@ -23,7 +23,9 @@ from pants.engine.internals.session import SessionValues
 from pants.engine.process import Process
 from pants.engine.rules import Rule
 
+from notation_core.diagnostics import AppError
 from notation_core.packages import download
+from notation_core.packages.registries import npm_settings
 from notation_core.resolution.lock import Archive
 from notation_pants.compat import (
     add_prefix,
@@ -50,6 +52,7 @@ class DownloadRequest:
     name: str
     archives: tuple[Archive, ...]
     project_root: str
+    tool: str
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,9 @@ class Downloaded:
     complaint: str = ""
 
 
-async def folder_of(digest: Digest, folder: str) -> Digest:
-    globs = PathGlobs([f"{literal_glob(folder)}/**"])
+async def folder_of(digest: Digest, folder: str, keeps_bundled: bool = True) -> Digest:
+    excluded = [] if keeps_bundled else [f"!/{folder}/node_modules"]
+    globs = PathGlobs([f"{literal_glob(folder)}/**", *excluded])
     subset = await digest_subset_to_digest(DigestSubset(digest, globs))
     return await remove_prefix(RemovePrefix(subset, folder))
 
@@ -95,7 +99,11 @@ async def fetch_archives(
     env = dict(session[CompleteEnvironmentVars])
     env["PATH"] = os.pathsep.join([os.path.dirname(node.path), env.get("PATH", os.defpath)])
     folder = os.path.join(build_root.path, request.project_root)
-    with download.private_settings(ticket, npm.argv[0], folder, env):
+    try:
+        added = npm_settings(request.tool, folder, env)
+    except AppError as error:
+        return _Fetched(None, f"  {error}")
+    with download.private_settings(ticket, npm.argv[0], folder, env, added):
         # Pants retries the last command's failed processes before it runs this rule again, so
         # they find no settings. Only a process that differs from them runs a second time.
         for attempt in range(_MOST_ATTEMPTS):
@@ -121,8 +129,11 @@ async def download_packages(request: DownloadRequest) -> Downloaded:
     fetched = await fetch_archives(request, **implicitly())
     if fetched.digest is None:
         return Downloaded((), fetched.complaint)
-    folders = map(download.unpacked_folder, range(len(request.archives)))
-    return Downloaded(await concurrently(folder_of(fetched.digest, name) for name in folders))
+    digests = await concurrently(
+        folder_of(fetched.digest, download.unpacked_folder(index), archive.keeps_bundled)
+        for index, archive in enumerate(request.archives)
+    )
+    return Downloaded(digests)
 
 
 def rules() -> Iterable[Rule]:

@@ -21,9 +21,10 @@ from notation_core.packages.native import (
     marks_native,
     native_keys,
 )
+from notation_core.packages.registries import SETTINGS_FILES
 from notation_core.resolution import Package
 from notation_core.resolution.files import LoadedFiles
-from notation_core.resolution.lock import Archive
+from notation_core.resolution.lock import Archive, Published
 from notation_core.resolution.tree import join
 from notation_pants.compat import (
     add_prefix,
@@ -137,28 +138,36 @@ async def merge_folders(folders: Iterable[tuple[str, Digest]]) -> Digest:
     return await merge_digests(MergeDigests([*placed, *(d for folder, d in pairs if not folder)]))
 
 
-async def _download(selection: Selection) -> tuple[dict[str, Digest], list[Diagnostic]]:
-    """One process for each imported package, which all of its users share."""
-    requests = [
-        DownloadRequest(
-            each.name,
-            tuple(sorted({selection.instances[key].archive for key in each.reached})),
-            selection.root,
-        )
-        for each in selection.imports
-    ]
+@dataclass(frozen=True)
+class _Unpacked:
+    digest: Digest
+
+
+@rule
+async def read_published(package: _Unpacked) -> Published:
+    manifest = DigestSubset(package.digest, PathGlobs(["package.json"]))
+    files = await read_unretained(await digest_subset_to_digest(manifest))
+    return Published.of(files[0].content if files else b"")
+
+
+async def _download(selection: Selection, unpacked: dict[Archive, Digest]) -> list[Diagnostic]:
+    """Adds to `unpacked`, with one process for each imported package, which its users share."""
+    requests = []
+    for each in selection.imports:
+        archives = {selection.instances[key].archive for key in each.reached}
+        if not archives <= unpacked.keys():
+            ordered = tuple(sorted(archives))
+            requests.append(DownloadRequest(each.name, ordered, selection.root, selection.tool))
     results = await concurrently(download_packages(request, **implicitly()) for request in requests)
-    unpacked: dict[Archive, Digest] = {}
     failures = []
     for request, result in zip(requests, results):
         unpacked.update(zip(request.archives, result.digests))
         if not result.digests:
             message = f'npm could not install "{request.name}":\n{result.complaint}'
-            remedy = "Check the network, and the registry and credentials in .npmrc."
+            settings = SETTINGS_FILES.get(selection.tool, ".npmrc")
+            remedy = f"Check the network, and the registry and credentials in {settings}."
             failures.append(Diagnostic(message, help=remedy))
-    if failures:
-        return {}, failures
-    return {key: unpacked[item.archive] for key, item in selection.instances.items()}, []
+    return failures
 
 
 async def _prepare(
@@ -202,11 +211,22 @@ async def install_packages(request: PackagesRequest, platform: Platform) -> Inst
     )
     project = await load_project(_App(request.app_dir))
     files = LoadedFiles(dict(project.folders), dict(project.contents))
-    selection = await with_repository_files(
-        files, lambda: select_packages(files, request.app_dir, request.packages, purpose)
-    )
-    digests, problems = await _download(selection)
-    if problems := problems or await _prepare(selection, digests, machine):
+    unpacked: dict[Archive, Digest] = {}
+    published: dict[Archive, Published] = {}
+    while True:
+        selection = await with_repository_files(
+            files,
+            lambda: select_packages(files, request.app_dir, request.packages, purpose, published),
+        )
+        if problems := await _download(selection, unpacked):
+            return InstalledPackages(Selection(diagnostics=tuple(problems)))
+        if not selection.unread:
+            break
+        unread = sorted({selection.instances[key].archive for key in selection.unread})
+        facts = await concurrently(read_published(_Unpacked(unpacked[each])) for each in unread)
+        published.update(zip(unread, facts))
+    digests = {key: unpacked[item.archive] for key, item in selection.instances.items()}
+    if problems := await _prepare(selection, digests, machine):
         return InstalledPackages(Selection(diagnostics=tuple(problems)))
     found = await concurrently(find_addons(_Contents(item, target)) for item in digests.values())
     return InstalledPackages(selection, digests, dict(zip(digests, found)))

@@ -6,18 +6,28 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Optional
 
-from pants.engine.fs import AddPrefix, Digest, MergeDigests, PathGlobs, RemovePrefix
+from pants.engine.fs import (
+    AddPrefix,
+    CreateDigest,
+    Digest,
+    FileContent,
+    MergeDigests,
+    PathGlobs,
+    RemovePrefix,
+)
 from pants.engine.process import Process
 from pants.engine.rules import Rule
 
 from notation_core.diagnostics import Diagnostic, Site
 from notation_core.packages import Machine
 from notation_core.packages.download import npm_complaint
-from notation_core.packages.patches import Patch
+from notation_core.packages.patches import Patch, for_git
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
+    create_digest,
     execute_locally,
+    get_digest_contents,
     merge_digests,
     path_globs_to_digest,
     remove_prefix,
@@ -50,8 +60,12 @@ class PatchRequest:
 async def patch_package(request: PatchRequest, npm: Npm) -> Prepared:
     patch = request.patch
     await survey([literal_glob(patch.path)])
-    diff = await path_globs_to_digest(PathGlobs([literal_glob(patch.path)]))
-    diff = await add_prefix(AddPrefix(diff, "patch"))
+    written = await get_digest_contents(
+        await path_globs_to_digest(PathGlobs([literal_glob(patch.path)]))
+    )
+    diff = await create_digest(
+        CreateDigest(FileContent(f"patch/{file.path}", for_git(file.content)) for file in written)
+    )
     package = await add_prefix(AddPrefix(request.package, "package"))
     options = (f"-p{patch.strip}", "--directory=package", "--ignore-whitespace")
     process = Process(
