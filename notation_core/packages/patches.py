@@ -63,13 +63,6 @@ class Patches:
         archive = package.archive
         paths = [self._by_pnpm(archive)] if package.is_patched else package.patches
         patches = [Patch(join(self._project.root, path), 1) for path in paths]
-        for patch in patches:
-            if not self._project.tree.is_file(patch.path):
-                message = (
-                    f"Cannot find {patch.path}, the patch of {archive.name}@{archive.version}."
-                )
-                remedy = "Keep it in the repository, and check that Pants does not ignore it."
-                raise AppError(Diagnostic(message, Site(self._project.lock_path or ""), remedy))
         made = self._made.get(name, [])
         exact = [each.patch for each in made if each.version == archive.version]
         if made and not exact:

@@ -47,11 +47,11 @@ class _Binder:
         direct: dict[str, Target] = {}
         for importer in reversed(list(lock.importers.values())):
             direct.update(importer.dependencies)
-        at_root = lock.importers[""].dependencies if "" in lock.importers else {}
         if lock.peers is Peers.IN_PARENT:
-            self.top = _Place(at_root)
+            self.top = _Place({})
             self.above_workspaces = _Place(direct)
         else:
+            at_root = lock.importers[""].dependencies if "" in lock.importers else {}
             self.top = _Place({**_most_used(lock), **direct, **at_root, **lock.hoisted})
             self.above_workspaces = self.top
         self.open_names = _open_names(lock)

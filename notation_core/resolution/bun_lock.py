@@ -28,7 +28,7 @@ from notation_core.resolution.lock import (
     Target,
 )
 from notation_core.resolution.manifest import Manifest, declared_ranges
-from notation_core.resolution.ranges import split_request
+from notation_core.resolution.ranges import newest, split_request
 from notation_core.resolution.settings import catalogs_in, npmrc_settings
 from notation_core.resolution.tree import join
 
@@ -97,6 +97,10 @@ class _Reader:
         is_new_monorepo = bool(data.get("configVersion")) and len(self.workspaces) > 1
         linker = _linker(file)
         self.is_isolated = linker == "isolated" if linker else is_new_monorepo
+        self.versions: dict[str, set[str]] = {}
+        for entry in self.entries.values():
+            if not entry.about.get("bundled"):
+                self.versions.setdefault(entry.name, set()).add(entry.reference)
         # An archive's path starts at the folder of the package.json that names it.
         self.owners: dict[str, str] = {}
 
@@ -171,16 +175,27 @@ class _Reader:
         about = {**entry.about, "devDependencies": {}}
         own = {*table(about.get("dependencies")), *table(about.get("optionalDependencies"))}
         optional_peers = set(strings(about.get("optionalPeers"))) - own
+        peers = table(about.get("peerDependencies")).keys() - own
+        targets = self._targets(place, about)
+        if self.is_isolated:
+            for name in peers - optional_peers:
+                if key := self._newest(name, str(about["peerDependencies"][name])):
+                    targets[name] = key
         return Locked(
             self._archive(entry),
-            self._targets(place, about),
+            targets,
             frozenset((*table(about.get("optionalDependencies")), *optional_peers)),
-            frozenset(table(about.get("peerDependencies")).keys() - own),
+            frozenset(peers),
             tuple(strings(about.get("os"))),
             tuple(strings(about.get("cpu"))),
             tuple(strings(about.get("libc"))),
             tuple(map(join, strings(self.patches.get(f"{entry.name}@{entry.reference}")))),
         )
+
+    def _newest(self, name: str, wanted: str) -> str | None:
+        """What Bun links for a peer that nothing above a package has."""
+        version = newest(self.versions.get(name, ()), wanted)
+        return version and f"{name}@{version}"
 
     def _archive(self, entry: _Entry) -> Archive:
         name, reference = entry.name, entry.reference

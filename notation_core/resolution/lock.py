@@ -127,7 +127,7 @@ class Peers(Enum):
     """Where a package finds a peer."""
 
     LOCKED = auto()
-    # In what depends on it, or else among the root's own dependencies.
+    # In what depends on it, and nowhere else.
     IN_PARENT = auto()
     # In what depends on it, or else at the top of node_modules.
     IN_PARENT_OR_HOISTED = auto()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import nodesemver
@@ -24,6 +25,11 @@ def satisfies(version: str, wanted: str, with_prereleases: bool = False) -> bool
     if not is_range(wanted) or nodesemver.valid(version, False) is None:
         return False
     return bool(nodesemver.satisfies(version, wanted, False, with_prereleases))
+
+
+def newest(versions: Iterable[str], wanted: str) -> str | None:
+    suitable = sorted(version for version in versions if satisfies(version, wanted))
+    return str(nodesemver.max_satisfying(suitable, wanted, False)) if suitable else None
 
 
 def intersect(first: str, second: str) -> bool:

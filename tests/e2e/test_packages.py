@@ -6,6 +6,7 @@ import re
 import pytest
 
 from support.outputs import changed_functions, output_of
+from support.projects import write_tree
 from support.registry import TOKEN, serve_registry, write_lock
 from support.zips import invoke, reply_of, zip_of
 
@@ -389,3 +390,57 @@ def test_assets_externals_minifying_and_source_maps(pants_repo, registry):
     repo.write({"app/templates/page.html": "new"})
     assert repo.run("package", "app::", env=SIGNED_IN).ran("Bundle ") == []
     assert changed_functions(before, output_of(repo, "app")) == ["page"]
+
+
+def install_with(manager, repo, registry, files, scratch):
+    """The real manager writes the lockfile elsewhere, so that Pants sees no node_modules."""
+    manager.install(write_tree(scratch, {**manager.settings(registry), **files}))
+    names = {*manager.settings(registry), *files, "yarn.lock"}
+    repo.write({name: (scratch / name).read_bytes() for name in names}, under="app")
+
+
+def test_yarn_gets_peers_and_machines_from_the_archives(pants_repo, registry, managers, tmp_path):
+    repo = pants_repo
+    registry.publish("addon", "1.0.0", peerDependencies={"leaf": "*"})
+    repo.write_app(
+        "app", {**user_of("addon", "addon"), **user_of("fast", "fast", 'architecture: "arm64"')}
+    )
+    files = {"package.json": manifest("addon", "branch", "leaf=2", "fast")}
+    install_with(managers["yarn"], repo, registry, files, tmp_path)
+    repo.run("package", "app::", env=SIGNED_IN)
+    assert reply_of(repo, "app", "addon") == ["addon@1.0.0", ["leaf@2.0.0"]]
+    binaries = [name for name in zip_of(repo, "app", "fast").namelist() if name.endswith(".node")]
+    assert binaries == ["node_modules/fast-arm64/a.node"]
+
+    repo.write({"app/package.json": manifest("addon", "branch", "leaf=1.0.0", "fast")})
+    assert "Run `yarn install` in app." in repo.fail("package", "app::", env=SIGNED_IN).output
+
+
+def test_berrys_registry_and_patches(pants_repo, registry, managers, tmp_path):
+    repo = pants_repo
+    bundled = {"node_modules/leaf/index.js": "module.exports = 'bundled';"}
+    registry.publish(
+        "outer", "1.0.0", bundled, dependencies={"leaf": "1"}, bundleDependencies=["leaf"]
+    )
+    repo.write_app("app", user_of("outer", "outer"))
+    patch = (
+        "diff --git a/index.js b/index.js\n--- a/index.js\n+++ b/index.js\n@@ -1 +1 @@\n"
+        '-module.exports = ["leaf@1.0.0"];\n+module.exports = "patched";\n'
+    )
+    resolutions = {"leaf": "patch:leaf@npm%3A1.0.0#~/.yarn/patches/leaf.patch"}
+    files = {
+        "package.json": manifest("outer", resolutions=resolutions),
+        ".yarn/patches/leaf.patch": patch,
+    }
+    install_with(managers["berry"], repo, registry, files, tmp_path)
+    assert "credentials in .yarnrc.yml" in repo.fail("package", "app::").output
+    repo.run("package", "app::", env=SIGNED_IN)
+    assert reply_of(repo, "app", "outer") == ["outer@1.0.0", "patched"]
+
+    # Pants ignores the folder, but an edit there must still count.
+    repo.edit("app/.yarn/patches/leaf.patch", "patched", "edited")
+    repo.run("package", "app::", env=SIGNED_IN)
+    assert reply_of(repo, "app", "outer") == ["outer@1.0.0", "edited"]
+    assert repo.run("package", "app::", env=SIGNED_IN).ran() == []
+    repo.write({"app/.yarn": None})
+    assert "Cannot find the patch" in repo.fail("package", "app::", env=SIGNED_IN).output

@@ -41,7 +41,6 @@ class Manager:
             "REGISTRY_TOKEN": TOKEN,
             "DO_NOT_TRACK": "1",
             "YARN_ENABLE_TELEMETRY": "0",
-            "YARN_ENABLE_HARDENED_MODE": "0",
             "YARN_ENABLE_IMMUTABLE_INSTALLS": "0",
         }
         if self.name == "yarn":

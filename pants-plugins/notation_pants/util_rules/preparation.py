@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Optional
 
+from pants.base.build_environment import get_buildroot
+from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import (
     AddPrefix,
     CreateDigest,
@@ -22,12 +25,14 @@ from notation_core.diagnostics import Diagnostic, Site
 from notation_core.packages import Machine
 from notation_core.packages.download import npm_complaint
 from notation_core.packages.patches import Patch, for_git
+from notation_core.resolution.tree import is_outside
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
     create_digest,
     execute_locally,
     get_digest_contents,
+    implicitly,
     merge_digests,
     path_globs_to_digest,
     remove_prefix,
@@ -56,16 +61,46 @@ class PatchRequest:
     patch: Patch
 
 
+@dataclass(frozen=True)
+class _IgnoredFile:
+    path: str
+
+
+@dataclass(frozen=True)
+class _ReadFromDisk(EngineAwareReturnType):
+    content: Optional[bytes]
+
+    def cacheable(self) -> bool:
+        """Pants does not watch what it ignores."""
+        return False
+
+
+@rule
+async def read_ignored_file(file: _IgnoredFile) -> _ReadFromDisk:
+    path = Path(get_buildroot(), file.path)
+    return _ReadFromDisk(path.read_bytes() if path.is_file() else None)
+
+
+async def _read_patch(path: str) -> bytes | None:
+    """Yarn keeps patches in .yarn, and by default Pants ignores every such hidden folder."""
+    if is_outside(path):
+        return None
+    await survey([literal_glob(path)])
+    seen = await get_digest_contents(await path_globs_to_digest(PathGlobs([literal_glob(path)])))
+    if seen:
+        return seen[0].content
+    return (await read_ignored_file(_IgnoredFile(path), **implicitly())).content
+
+
 @rule
 async def patch_package(request: PatchRequest, npm: Npm) -> Prepared:
     patch = request.patch
-    await survey([literal_glob(patch.path)])
-    written = await get_digest_contents(
-        await path_globs_to_digest(PathGlobs([literal_glob(patch.path)]))
-    )
-    diff = await create_digest(
-        CreateDigest(FileContent(f"patch/{file.path}", for_git(file.content)) for file in written)
-    )
+    written = await _read_patch(patch.path)
+    if written is None:
+        remedy = "Put it back, inside the repository, or install again without it."
+        missing = Diagnostic(f"Cannot find the patch {patch.path}.", help=remedy)
+        return Prepared(request.package, missing)
+    diff = await create_digest(CreateDigest([FileContent(f"patch/{patch.path}", for_git(written))]))
     package = await add_prefix(AddPrefix(request.package, "package"))
     options = (f"-p{patch.strip}", "--directory=package", "--ignore-whitespace")
     process = Process(
