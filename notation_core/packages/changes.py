@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from notation_core.diagnostics import Note, Site
 from notation_core.packages.graph import only_peers
 from notation_core.resolution.berry_lock import plain_range
-from notation_core.resolution.bun_lock import flat_overrides
+from notation_core.resolution.bun_lock import BunLock, flat_overrides
 from notation_core.resolution.config import decode, key_site, strings, table
 from notation_core.resolution.lock import Importer, Link, Lock
 from notation_core.resolution.manifest import SECTIONS, Manifest, declared_ranges, manifest_in
@@ -136,7 +136,9 @@ class _Pnpm(_Comparison):
         return self._is_hooked(name)
 
     def of_settings(self) -> Iterator[Note]:
-        if not self.lock.importers:
+        # Of several lockfiles, pnpm 9 records the settings only in the root's.
+        at_root = self.project.lock
+        if not self.lock.importers or (at_root and at_root.importers and at_root is not self.lock):
             return
         wanted = self.project.pnpm_setting("overrides")
         catalogs = catalogs_in(self.project.pnpm_settings)
@@ -229,6 +231,8 @@ class _Berry(_Comparison):
 class _Bun(_Comparison):
     """Bun accepts any change that leaves the same packages in the same places."""
 
+    lock: BunLock
+
     def difference(
         self, manifest: Manifest, importer: Importer, name: str, asked: list[str]
     ) -> str | None:
@@ -255,6 +259,9 @@ class _Bun(_Comparison):
         written = table(settings.get("overrides", settings.get("resolutions")))
         wanted, locked = dict(flat_overrides(written)), self.lock.overrides
         for key in sorted(wanted.keys() | locked.keys()):
+            is_nested = key.count("/") > key.startswith("@")
+            if is_nested and not self.lock.knows_nested_overrides:
+                continue
             now = wanted.get(key)
             meant = now and _referred_to(self.project, self._catalogs, key, now)
             if key not in locked or locked[key] not in (now, meant):

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from notation_core.packages.registries import PUBLIC_HOST
 from notation_core.resolution.config import decode
 from notation_core.resolution.lock import Archive
 
@@ -42,6 +43,12 @@ const file = fs
   .find((path) => fs.lstatSync(path).uid === process.getuid());
 if (!file) process.exit({NO_SETTINGS_EXIT_CODE});
 const {{ npm, args, cwd, env, npmrc }} = JSON.parse(fs.readFileSync(file, "utf8"));
+if (fs.existsSync(npmrc) && fs.readFileSync(npmrc, "utf8").includes("{PUBLIC_HOST}")) {{
+  const ask = ["config", "get", "registry", "--prefix=.", "--userconfig=a", "--globalconfig=b"];
+  const bare = Object.entries(env).filter(([name]) => !/^npm_config_/i.test(name));
+  const {{ stdout }} = spawnSync(npm, ask, {{ env: Object.fromEntries(bare) }});
+  env.{PUBLIC_HOST} = new URL(stdout).host;
+}}
 fs.symlinkSync(npmrc, ".npmrc");
 const run = (extra, stdio) =>
   spawnSync(npm, [...args, `--prefix=${{process.cwd()}}`, ...extra], {{ cwd, env, stdio }}).status;

@@ -104,6 +104,8 @@ def _by_patch_package(project: Project, manifests: Sequence[Manifest]) -> Iterat
         scripts = " ; ".join(strings(list(table(manifest.data.get("scripts")).values())))
         if "patch-package" not in manifest.declared and "patch-package" not in scripts:
             continue
+        if manifest.folder != project.root and not project.is_workspace(manifest.folder):
+            continue
         chosen = _PATCH_DIR.search(scripts)
         folder = join(manifest.folder, chosen[1] if chosen else "patches")
         for file in sorted(project.tree.entries(folder)):

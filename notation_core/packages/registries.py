@@ -20,6 +20,10 @@ SETTINGS_FILES = {
     "bun": "bunfig.toml or .npmrc",
 }
 
+# The download sets this variable, to the host of the registry that npm has when nothing is set.
+PUBLIC_HOST = "NOTATION_PUBLIC_REGISTRY_HOST"
+
+_PUBLIC = f"https://${{{PUBLIC_HOST}}}"
 _REMEDY = "Correct the file."
 _YARN_REGISTRY = re.compile(
     r"""^"?(?:--(?:install\.)?)?((?:@[^\s":]+:)?registry)"?:?[ \t]+"?([^\s"]+)""", re.MULTILINE
@@ -51,14 +55,23 @@ def _in_and_above(folder: Path, env: Mapping[str, str], name: str) -> list[Path]
     return [place / name for place in (*home, *reversed(folder.parents), folder)]
 
 
+def _own_registry(address: str) -> str:
+    """Empty for Yarn's default."""
+    return address if registry_source(address.rstrip("/") + "/") else ""
+
+
+def _without_scheme(address: str) -> str:
+    return address.split("//", 1)[-1].rstrip("/")
+
+
 def _registry(key: str, address: str) -> _Lines:
-    if registry_source(address.rstrip("/") + "/"):
+    if _own_registry(address):
         yield key, address
 
 
 def _credential(address: str, kind: str, secret: str) -> _Lines:
     if address and secret:
-        yield f"//{address.rpartition('//')[2].rstrip('/')}/:{kind}", secret
+        yield f"//{_without_scheme(address)}/:{kind}", secret
 
 
 def _encoded(pair: str) -> str:
@@ -92,20 +105,28 @@ def _berry(folder: Path, env: Mapping[str, str]) -> _Lines:
         yield from _credential(address, "_auth", _encoded(pair) if ":" in pair else pair)
         yield from _credential(address, "_authToken", value(holder, "npmAuthToken"))
 
-    default = value(settings, "npmRegistryServer")
-    yield from _registry("registry", default)
+    def server(holder: Config) -> str:
+        """A scope that names none has the public registry, whatever the others have."""
+        return _own_registry(value(holder, "npmRegistryServer")) or _PUBLIC
+
+    default = server(settings)
+    if default != _PUBLIC:
+        yield "registry", default
     scopes = {name: table(scope) for name, scope in table(settings.get("npmScopes")).items()}
-    addresses = {name: value(each, "npmRegistryServer") or default for name, each in scopes.items()}
-    listed = table(settings.get("npmRegistries"))
-    known = {address.rpartition("//")[2].rstrip("/") for address in listed}
-    for address in (default, *addresses.values()):
-        if address.rpartition("//")[2].rstrip("/") not in known:
+    listed = {
+        _own_registry("https://" + _without_scheme(address)) or _PUBLIC: table(holder)
+        for address, holder in table(settings.get("npmRegistries")).items()
+    }
+    known = set(map(_without_scheme, listed))
+    for address in (default, *map(server, scopes.values())):
+        if _without_scheme(address) not in known:
             yield from credentials(address, settings)
     for address, holder in listed.items():
-        yield from credentials(address, table(holder))
+        yield from credentials(address, holder)
     for name, scope in scopes.items():
-        yield from _registry(f"@{name}:registry", addresses[name])
-        yield from credentials(addresses[name], scope)
+        if server(scope) != default:
+            yield f"@{name}:registry", server(scope)
+        yield from credentials(server(scope), scope)
 
 
 def _merged(base: Config, more: Config) -> Config:

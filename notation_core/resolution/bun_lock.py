@@ -41,6 +41,9 @@ _NPMRC_LINKERS = {"linked": "isolated", "isolated": "isolated", "pnpm": "isolate
 
 @dataclass(frozen=True, eq=False)
 class BunLock(Lock):
+    # Earlier versions of Bun ignore an override that names a parent.
+    knows_nested_overrides: bool = True
+
     def importer(self, folder: str, manifest: Manifest, find: FindWorkspace) -> Importer | None:
         """Bun lets a new dependency take a package that is already hoisted."""
         recorded = self.importers.get(folder)
@@ -127,6 +130,7 @@ class _Reader:
             catalogs_in(self.data),
             Peers.IN_ANCESTORS if self.is_isolated else Peers.LOCKED,
             {place: self._key(place) for place in on_top if self.entries[place].folder is None},
+            knows_nested_overrides=self.data["lockfileVersion"] >= 2,
         )
 
     def _key(self, place: str) -> str:

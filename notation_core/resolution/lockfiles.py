@@ -36,7 +36,7 @@ _CONFLICT = re.compile(r"^(<{7}|={7}|>{7})(?=\s|$)", re.MULTILINE)
 _BERRY = re.compile(r'^"?__metadata"?:', re.MULTILINE)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=32)
 def read_lock(manager: str, file: Lockfile) -> Lock:
     text = file.text
     if conflict := _CONFLICT.search(text):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
@@ -107,16 +108,12 @@ class Project:
         return self._read_lock(self.lock_path, "")
 
     def lock_path_of(self, manifest: Manifest) -> str:
-        if self.has_lockfile_per_package and self.is_workspace(manifest.folder):
-            return join(manifest.folder, PNPM_LOCK)
-        return self.lock_path or ""
+        home = self._lock_folder(manifest.folder)
+        return (self.lock_path or "") if home == self.root else join(home, PNPM_LOCK)
 
     def lock_of(self, manifest: Manifest) -> Lock | None:
         """Whichever lockfile it is, its folders are relative to the project's root."""
-        path = self.lock_path_of(manifest)
-        if not path or path == self.lock_path:
-            return self.lock
-        return self._read_lock(path, relative(manifest.folder, self.root))
+        return self._lock_in(self._lock_folder(manifest.folder))
 
     def importer(self, manifest: Manifest) -> Importer | None:
         lock, folder = self.lock_of(manifest), relative(manifest.folder, self.root)
@@ -140,7 +137,7 @@ class Project:
         """Whether this project's lockfile is the one for the package.json in `folder`."""
         if folder == self.root or self.is_workspace(folder):
             return True
-        return self.lock is not None and relative(folder, self.root) in self.lock.importers
+        return self._is_locked_in(self._lock_folder(folder), folder)
 
     def linked(self, owner: Manifest, name: str) -> Manifest | None:
         """The package in the repository that one of `owner`'s dependencies means, if any."""
@@ -189,6 +186,28 @@ class Project:
                 manifest = manifest_in(search, folder)
                 if manifest and self.is_workspace(folder):
                     yield manifest
+
+    def _lock_folder(self, folder: str) -> str:
+        """Where the lockfile for the package.json in `folder` would be."""
+        if not self.has_lockfile_per_package or folder == self.root:
+            return self.root
+        if self.is_workspace(folder):
+            return folder
+        # A `file:` folder is in the lockfile of whatever depends on it.
+        for home in (self.root, *(each.folder for each in self._workspace_manifests())):
+            with suppress(AppError):
+                if self._is_locked_in(home, folder):
+                    return home
+        return self.root
+
+    def _is_locked_in(self, home: str, folder: str) -> bool:
+        lock = self._lock_in(home)
+        return lock is not None and relative(folder, self.root) in lock.importers
+
+    def _lock_in(self, home: str) -> Lock | None:
+        if home == self.root:
+            return self.lock
+        return self._read_lock(join(home, PNPM_LOCK), relative(home, self.root))
 
     def _read_lock(self, path: str, folder: str) -> Lock:
         if not self.tree.is_file(path):

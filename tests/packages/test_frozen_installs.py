@@ -141,15 +141,18 @@ def test_pnpm_settings_that_change_what_a_package_json_asks_for(managers, regist
 
 def test_pnpm_with_a_lockfile_for_each_package(managers, registry, tmp_path):
     app = {"name": "app", "dependencies": {"lib": "workspace:*", "leaf": "catalog:"}}
-    lib = {**LIB, "dependencies": {"@acme/old": "1"}}
+    lib = {**LIB, "dependencies": {"@acme/old": "1", "folder": "file:../vendor/folder"}}
+    folder = {"name": "folder", "dependencies": {"solo": "2"}}
+    write_tree(tmp_path / "vendor/folder", {"package.json": folder, "index.js": ""})
     settings = {"packages": ["*"], "sharedWorkspaceLockfile": False, "catalog": {"leaf": "2"}}
     files = {"app/package.json": app, "lib/package.json": lib, "pnpm-workspace.yaml": settings}
     pnpm_lock(tmp_path, managers, registry, {**files, "lib/index.js": ""})
-    packages = declared_packages(tmp_path, "app", ["app", "lib"])
+    packages = declared_packages(tmp_path, "app", ["app", "lib", "vendor/folder"])
     assert versions(tmp_path, *packages, app="app") == [
         ("@acme/old", "1.0.0"),
         ("leaf", "1.0.0"),
         ("leaf", "2.0.0"),
+        ("solo", "2.0.0"),
     ]
     write_tree(tmp_path, {"lib/package.json": {**LIB, "dependencies": {"solo": "1"}}})
     assert "lib/pnpm-lock.yaml is out of date" in problems(tmp_path, "app")

@@ -1,10 +1,13 @@
 """Yarn's and Bun's own settings, as npm gets them."""
 
+import os
+import shutil
+
 import pytest
 
 from notation_core.diagnostics import AppError
 from notation_core.packages import download
-from notation_core.packages.registries import npm_settings
+from notation_core.packages.registries import PUBLIC_HOST, npm_settings
 from notation_core.resolution.lock import Archive
 from support.installed import fetch
 from support.projects import write_tree
@@ -46,7 +49,8 @@ acme = { url = "https://acme.test", token = "$TOKEN" }
                 "//acme.test/:_auth": "YTpi",
                 "@own:registry": "https://own.test",
                 "//own.test/:_authToken": "secret",
-                "@plain:registry": "https://mirror.test/npm",
+                "@plain:registry": f"https://${{{PUBLIC_HOST}}}",
+                f"//${{{PUBLIC_HOST}}}/:_authToken": "general",
             },
         ),
         (
@@ -94,3 +98,15 @@ def test_an_address_with_no_hash_is_never_taken_from_npms_cache(registry, tmp_pa
         (tmp_path / word / "cache").symlink_to(tmp_path / "cache")
         assert fetch(tmp_path, [moving], tmp_path / word).returncode == 0
         assert (tmp_path / word / download.unpacked_folder(0) / "index.js").read_text() == word
+
+
+def test_berrys_token_with_no_registry_is_for_npms_default(registry, tmp_path, monkeypatch):
+    # An npm whose default is the registry on loopback.
+    script = f"""#!/bin/sh
+        [ "$1" = config ] && exec echo {registry.url}
+        exec {shutil.which("npm")} "$@" --registry={registry.url} --fetch-retries=0"""
+    write_tree(tmp_path, {"bin/npm": script, ".yarnrc.yml": "npmAuthToken: ${REGISTRY_TOKEN}"})
+    (tmp_path / "bin/npm").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    done = fetch(tmp_path, [Archive("leaf", "1.0.0")], tmp_path / "download", "berry")
+    assert done.returncode == 0, done.stderr
