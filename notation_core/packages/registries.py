@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from notation_core.diagnostics import AppError, Diagnostic
 from notation_core.resolution.addresses import registry_source
 from notation_core.resolution.config import Config, decode, parse_toml, parse_yaml, table
 
@@ -155,7 +156,11 @@ def _bun_registry(key: str, written: object, env: Mapping[str, str]) -> _Lines:
         text = str(fields.get(name, ""))
         return _BUN_VARIABLE.sub(lambda found: env.get(found[1] or found[2], ""), text)
 
-    url = urlsplit(value("url"))
+    try:
+        url = urlsplit(value("url"))
+    except ValueError:
+        message = f"Bun's setting for {key} is not a valid URL."
+        raise AppError(Diagnostic(message, help="Correct bunfig.toml.")) from None
     address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
     user = value("username") or unquote(url.username or "")
     password = value("password") or unquote(url.password or "")

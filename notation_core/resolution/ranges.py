@@ -22,7 +22,7 @@ def is_range(wanted: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def satisfies(version: str, wanted: str, with_prereleases: bool = False) -> bool:
-    if not is_range(wanted) or nodesemver.valid(version, False) is None:
+    if not is_range(wanted) or nodesemver.parse(version, False) is None:
         return False
     return bool(nodesemver.satisfies(version, wanted, False, with_prereleases))
 
@@ -39,7 +39,7 @@ def intersect(first: str, second: str) -> bool:
     candidates = {"0.0.0"}
     for wanted in (first, second):
         for bound in nodesemver.valid_range(wanted, False).replace("||", " ").split():
-            if version := nodesemver.valid(bound.lstrip("<>="), False):
+            if version := nodesemver.parse(bound.lstrip("<>="), False):
                 candidates.add(version.version)
                 candidates.add(f"{version.major}.{version.minor}.{version.patch + 1}")
     return any(satisfies(each, first) and satisfies(each, second) for each in candidates)

@@ -1,4 +1,4 @@
-"""After an edit, a lockfile is stale for Notation when it is for the manager's own frozen install."""
+"""After an edit, a lockfile is stale when the manager's own frozen install says so."""
 
 import json
 import shutil
