@@ -239,9 +239,12 @@ class _Bun(_Comparison):
         wanted = catalog_range(self._catalogs, name, asked[-1]) or asked[-1]
         problem = super().difference(manifest, importer, name, asked)
         problem = problem or self._catalog_difference(self._catalogs, name, asked[-1])
-        if problem is None:
-            return self._workspace_difference(importer, name, wanted)
         target = importer.dependencies.get(name)
+        # Early versions of Bun record a workspace's folder in place of the range.
+        is_workspace = isinstance(target, Link) and self.project.find_workspace(name) is not None
+        may_mean_workspace = is_range(wanted) or wanted.startswith("workspace:")
+        if problem is None or (is_workspace and may_mean_workspace):
+            return self._workspace_difference(importer, name, wanted)
         if not isinstance(target, str) or target not in self.lock.packages:
             return problem
         archive, meant = self.lock.packages[target].archive, name

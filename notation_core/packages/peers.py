@@ -54,6 +54,7 @@ class _Binder:
             at_root = lock.importers[""].dependencies if "" in lock.importers else {}
             self.top = _Place({**_most_used(lock), **direct, **at_root, **lock.hoisted})
             self.above_workspaces = self.top
+        self.defaults = _Place(_defaults(lock))
         self.open_names = _open_names(lock)
         self.instances: dict[str, Locked] = {}
         self.pending: deque[_Place] = deque()
@@ -102,6 +103,12 @@ class _Binder:
         holder = place if name in place.dependencies else self.top
         return self._child(holder, name) if name in holder.dependencies else None
 
+    def _met(self, place: _Place, name: str) -> _Found | None:
+        """What a peer of that name gives in `place`, or in the packages below it."""
+        if name in place.peers or name not in self.defaults.dependencies:
+            return self._seen(place, name)
+        return self._inherited(place, name) or self._child(self.defaults, name)
+
     def _inherited(self, place: _Place, name: str) -> _Found | None:
         if name not in place.inherited:
             above = place.dependent
@@ -135,7 +142,7 @@ class _Binder:
             reached, seen = [place], {place}
             for each in reached:
                 for name in self.open_names.get(each.key, ()):
-                    found = self._seen(each, name)
+                    found = self._met(each, name)
                     if isinstance(found, _Place) and found not in seen:
                         seen.add(found)
                         reached.append(found)
@@ -148,9 +155,29 @@ class _Binder:
 
 
 def _most_used(lock: Lock) -> dict[str, str]:
-    """Package managers hoist the version that has the most dependents."""
-    by_use = sorted(lock.dependents.items(), key=lambda item: (item[1], item[0]))
-    return {name: key for (name, key), _ in by_use if key in lock.packages}
+    """Yarn hoists the version that has the most dependents, and of those the least deep."""
+    depths: dict[Target, int] = {}
+    holders: list[Importer | Locked] = list(lock.importers.values())
+    for depth in range(len(lock.packages)):
+        reached = {k for each in holders for k in each.dependencies.values() if k not in depths}
+        depths.update(dict.fromkeys(reached, depth))
+        holders = [lock.packages[k] for k in reached if isinstance(k, str) and k in lock.packages]
+
+    def rank(edge: tuple[str, str]) -> tuple[int, int, str]:
+        return -lock.dependents[edge], depths.get(edge[1], len(lock.packages)), edge[1]
+
+    best_last = sorted(lock.dependents, key=rank, reverse=True)
+    return {name: key for name, key in best_last if key in lock.packages}
+
+
+def _defaults(lock: Lock) -> dict[str, Target]:
+    """What packages bring for a peer that nothing above them has. Empty where they differ."""
+    defaults: dict[str, Target] = {}
+    for package in lock.packages.values():
+        for name in package.peers & package.dependencies.keys():
+            own = package.dependencies[name]
+            defaults[name] = own if defaults.get(name, own) == own else ""
+    return defaults
 
 
 def _open_names(lock: Lock) -> dict[str, set[str]]:

@@ -9,7 +9,7 @@ from notation_core.diagnostics import render
 from notation_core.packages import Purpose, select_packages
 from notation_core.resolution import Package
 from notation_core.resolution.files import DiskFiles
-from support.installed import HOST, declared_packages
+from support.installed import HOST, declared_packages, install, seen_by_node
 from support.projects import write_tree
 
 RANGES = {"leaf": "1.0.0", "bossed": "1", "solo": "^1.0.0", "lib": "^1.0.0"}
@@ -41,6 +41,7 @@ EDITS = {
         "yarn berry bun",
     ),
     "a new resolution": (with_fields(resolutions={"forced": "2.0.0"}), ""),
+    "another range for a workspace": (with_ranges(lib="~1.0.0"), "yarn bun"),
     "a workspace out of range": ({"lib/package.json": {**LIB, "version": "2.0.0"}}, ""),
 }
 
@@ -192,3 +193,22 @@ def test_berrys_workspaces_within_a_workspace(managers, registry, tmp_path):
     managers["berry"].install(write_tree(tmp_path, files))
     leaf = Package("leaf", "leaf", "team/app")
     assert versions(tmp_path, leaf, app="team/app") == [("leaf", "1.0.0")]
+
+
+def test_buns_own_choice_of_a_peer_is_only_for_those_that_lack_it(managers, registry, tmp_path):
+    registry.publish("lacking", "1.0.0", dependencies={"addon": "1"})
+    registry.publish("modern", "1.0.0", dependencies={"host": "2"})
+    app = {"lacking": "1", "host": "1.0.0", "modern": "1", "lib": "workspace:*"}
+    files = {
+        **managers["bun"].settings(registry),
+        "package.json": {"workspaces": ["app", "lib"]},
+        "app/package.json": {"name": "app", "dependencies": app},
+        "lib/package.json": {**LIB, "dependencies": {"lacking": "1"}},
+    }
+    root = write_tree(tmp_path / "real", files)
+    managers["bun"].install(root)
+    packages = [Package("lacking", "lacking", owner) for owner in ("app", "lib")]
+    install(root, "app", packages, tmp_path)
+    seen = seen_by_node(tmp_path / "staged", packages)
+    assert seen == seen_by_node(root, packages)
+    assert seen["app: lacking > addon > host"] != seen["lib: lacking > addon > host"]

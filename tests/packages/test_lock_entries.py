@@ -146,3 +146,18 @@ def test_time_grows_with_the_lockfile(tmp_path):
         return time.process_time() - started
 
     assert seconds(8000) < 24 * seconds(1000)
+
+
+@pytest.mark.parametrize("more, hoisted", [("", "2.0.0"), ('  host "1"', "1.0.0")])
+def test_a_peer_that_nothing_provides_is_the_version_that_yarn_hoists(tmp_path, more, hoisted):
+    entries = [
+        yarn_entry("a@1", "1.0.0"),
+        yarn_entry("near@1", "1.0.0", "dependencies:", '  host "2"', '  far "1"', '  other "1"'),
+        yarn_entry("far@1", "1.0.0", "dependencies:", '  host "1"'),
+        yarn_entry("other@1", "1.0.0", "dependencies:", more),
+        *(yarn_entry(f"host@{major}", f"{major}.0.0") for major in (1, 2)),
+    ]
+    published = {Archive("a", "1.0.0"): Published.of(b'{"peerDependencies": {"host": "*"}}')}
+    files = {"yarn.lock": "".join(entries)}
+    selection = select(tmp_path, files, "1", published, optionalDependencies={"near": "1"})
+    assert selection.instances[selection.folders["node_modules/host"]].archive.version == hoisted
