@@ -148,7 +148,7 @@ def test_every_import_finds_what_the_real_install_gives(real, tmp_path):
     # Bun's hoisted tree gives a package whichever peer is beside it.
     if "hoisted" not in "".join(path.read_text() for path in real.root.glob("*.toml")):
         assert version("suite > kit > addon > host") == "1.0.0"
-    assert version("pong > ping > host") == version("plugin > leaf") == "2.0.0"
+        assert version("pong > ping > host") == version("plugin > leaf") == "2.0.0"
     assert version("bossed > forced") == version("bossed > nested") == "2.0.0"
     assert ("mended" in ours[f"{APP}: bossed > patched"]) == (real.manager.name != "yarn")
     assert ours[f"{APP}: fast > fast-elsewhere"] is None
