@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import notation_core
+from notation_core.compiler.class_options import ClassOptions
 from notation_core.compiler.disk import load_module
 from notation_core.compiler.link.program import is_code
 from notation_core.compiler.parse.access import is_parameter_property
@@ -25,7 +26,7 @@ from notation_core.compiler.parse.module import Module
 from notation_core.compiler.parse.scopes import Binding
 
 _TOOLS = Path(notation_core.__file__).parent / "tools/node_modules"
-_OPTIONS = '{"compilerOptions": {"experimentalDecorators": true}}'
+_OPTIONS = ClassOptions(has_legacy_decorators=True)
 _SHORT_NAME = re.compile(rb"(?<![\w$])[\w$]{1,2}(?![\w$])")
 _EMPTY_STATEMENT = re.compile(rb"(?<=[{};]);|;(?=;*})")
 
@@ -69,7 +70,8 @@ def renamed_copy(module: Module) -> bytes:
 def minified(esbuild: str, text: bytes, extension: str) -> bytes | None:
     loader = "jsx" if "js" in extension else "tsx" if extension == ".tsx" else "ts"
     flags = ["--minify-whitespace", "--minify-identifiers", "--legal-comments=none"]
-    command = [esbuild, f"--loader={loader}", f"--tsconfig-raw={_OPTIONS}", *flags]
+    tsconfig = _OPTIONS.tsconfig().decode()
+    command = [esbuild, f"--loader={loader}", f"--tsconfig-raw={tsconfig}", *flags]
     done = subprocess.run(command, input=text, capture_output=True)
     if done.returncode:
         return None

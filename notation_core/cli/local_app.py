@@ -15,10 +15,9 @@ import notation_core
 from notation_core.app_fields import DEFAULT_GLOBS, NEVER_SOURCES, externals_of, names_a_file
 from notation_core.compiler.disk import load_program
 from notation_core.compiler.link.program import Layout, Program
-from notation_core.compiler.link.source import emit_options
+from notation_core.compiler.metadata.disk import DiskMetadata
 from notation_core.diagnostics import AppError, Diagnostic, Site, render
 from notation_core.errors import NotationError
-from notation_core.resolution import Resolver
 from notation_core.resolution.files import DiskFiles
 from notation_core.resolution.tree import join
 
@@ -27,6 +26,10 @@ _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _NO_ESBUILD = (
     "without Pants, this needs esbuild. Run `npm install --save-dev esbuild`, "
     "or set NOTATION_ESBUILD to its path"
+)
+_NO_TSC = (
+    "without Pants, `emitDecoratorMetadata` needs tsc. Run `npm install --save-dev typescript`, "
+    "or set NOTATION_TSC to its path"
 )
 
 
@@ -99,28 +102,33 @@ class LocalApp:
         message = f"without Pants, `{name}` can be read only as a literal"
         return AppError(Diagnostic(message, site, "write its value out here"))
 
-    def load(self, layout: Layout, tests: Iterable[str]) -> Program:
+    def load(self, layout: Layout, tests: Iterable[str], will_run: bool = False) -> Program:
         # Analysis needs esbuild only for the rare file that its grammar cannot read.
-        esbuild = self._find_esbuild() or "esbuild"
+        esbuild = self._find_tool("esbuild") or "esbuild"
         try:
-            return load_program(self.root, layout, esbuild, tests)
+            if not will_run:
+                return load_program(self.root, layout, esbuild, tests)
+            metadata = DiskMetadata(DiskFiles(self.root), self.folder, sdk_files(), self._tsc)
+            return load_program(self.root, layout, esbuild, tests, metadata.of)
         except OSError as error:
             problem = f"cannot read {error.filename}: {error.strerror}"
             raise NotationError(_NO_ESBUILD if error.filename == esbuild else problem) from None
 
-    def emit_options(self) -> str:
-        return emit_options(Resolver(DiskFiles(self.root), self.folder))
-
     def esbuild(self) -> str:
-        if found := self._find_esbuild():
+        if found := self._find_tool("esbuild"):
             return found
         raise NotationError(_NO_ESBUILD)
 
-    def _find_esbuild(self) -> str | None:
+    def _tsc(self) -> str:
+        if found := self._find_tool("tsc"):
+            return found
+        raise NotationError(_NO_TSC)
+
+    def _find_tool(self, name: str) -> str | None:
         app = self.root / self.folder
         folders = [str(folder / "node_modules" / ".bin") for folder in (app, *app.parents)]
         search = os.pathsep.join([*folders, *os.get_exec_path()])
-        found = shutil.which(os.environ.get("NOTATION_ESBUILD") or "esbuild", path=search)
+        found = shutil.which(os.environ.get(f"NOTATION_{name.upper()}") or name, path=search)
         return found and os.path.abspath(found)
 
     def rendered(self, diagnostics: tuple[Diagnostic, ...]) -> str:

@@ -42,11 +42,11 @@ def _table(app: LocalApp, entry: str, with_all_tests: bool) -> bytes:
     tests = sorted({entry, *(layout.tests if with_all_tests else ())})
     # Whatever is run directly, such as a script or a set-up file, has a test's rights.
     layout = replace(layout, tests=tuple(sorted({*layout.tests, entry})))
-    compilation = Compilation(app.load(layout, tests), tests, sdk_files())
+    compilation = Compilation(app.load(layout, tests, will_run=True), tests, sdk_files())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_files(folder, compilation.inputs())
-        command = [app.esbuild(), *compilation.arguments(app.emit_options())]
+        command = [app.esbuild(), *compilation.arguments()]
         done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
         if done.returncode != 0:
             raise AppError(*compilation.errors(done.stderr))

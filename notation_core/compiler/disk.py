@@ -4,18 +4,28 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from notation_core.compiler.class_options import ClassOptions
 from notation_core.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
 from notation_core.compiler.link.program import Layout, Program
-from notation_core.compiler.link.source import Source, emit_options, resolve_source
-from notation_core.compiler.parse.module import Module, NeedsEsbuild, analyse
+from notation_core.compiler.link.source import Source, governing_config, resolve_source
+from notation_core.compiler.metadata.job import needs_metadata
+from notation_core.compiler.metadata.marks import Metadata
+from notation_core.compiler.parse.module import (
+    Module,
+    NeedsEsbuild,
+    analyse,
+    unreadable,
+    with_insertions,
+)
+from notation_core.compiler.parse.text import file_of
 from notation_core.resolution import Resolver
 from notation_core.resolution.files import DiskFiles
 
 
-def load_module(path: str, content: bytes, options: str, esbuild: str) -> Module:
+def load_module(path: str, content: bytes, options: ClassOptions, esbuild: str) -> Module:
     try:
         return analyse(path, content)
     except NeedsEsbuild as unparsed:
@@ -27,16 +37,37 @@ def load_module(path: str, content: bytes, options: str, esbuild: str) -> Module
         return erased_module(path, unparsed.text, outputs, done.stderr)
 
 
-def load_program(root: Path, layout: Layout, esbuild: str, extra: Iterable[str] = ()) -> Program:
-    """Infra, the runtime globs and `extra`, such as tests, with all that they import."""
+def load_program(
+    root: Path,
+    layout: Layout,
+    esbuild: str,
+    extra: Iterable[str] = (),
+    find_metadata: Callable[[str], Metadata] = lambda _: Metadata(),
+) -> Program:
+    """Infra, the runtime globs and `extra`, such as tests, with all that they import.
+
+    Only a program that is never run can do without `find_metadata`.
+    """
     files = DiskFiles(root)
-    options = emit_options(Resolver(files, layout.folder))
+    resolver = Resolver(files, layout.folder)
+
+    def load(path: str) -> Source:
+        config, content = governing_config(resolver, path), files.read(file_of(path))
+        module = load_module(path, content, ClassOptions.of(config), esbuild)
+        metadata = find_metadata(path) if needs_metadata(module, config) else Metadata()
+        if metadata.problems:
+            module = unreadable(path, *metadata.problems)
+        elif metadata.insertions:
+            text, shifts = with_insertions(content, metadata.insertions)
+            module = load_module(path, text, ClassOptions.of(config), esbuild)
+            module.shifts = shifts
+        return resolve_source(module, files, layout.folder, metadata)
+
     sources: dict[str, Source] = {}
     pending = [*layout.infra, *layout.runtime, *extra]
     while pending:
         path = pending.pop()
         if path not in sources:
-            module = load_module(path, files.read(path), options, esbuild)
-            sources[path] = resolve_source(module, files, layout.folder)
+            sources[path] = load(path)
             pending += [target for _, target in sources[path].local_edges]
     return Program(layout, sources)

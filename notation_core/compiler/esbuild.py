@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from notation_core.compiler.class_options import TSCONFIG, ClassOptions
 from notation_core.compiler.emit.printer import Printed
 from notation_core.compiler.parse.module import Module, analyse_erased, unreadable
 from notation_core.compiler.parse.positions import Lines
@@ -26,6 +27,8 @@ FROM_CHUNKS_TO_PACKAGES = f"../../{PACKAGES_AT_PLAN}"
 ES_MODULES = "@notation/runtime/es-modules"
 # Node reads this as ".mjs", and no package's own import can be mistaken for it.
 EXTERNAL_SUFFIX = "%2Emjs"
+# These hide any that are above esbuild's sandbox.
+ROOT_FILES = {"package.json": b"{}", TSCONFIG: b"{}"}
 
 # It has no `await`, which would change the order in which modules run.
 REQUIRE = (
@@ -55,10 +58,9 @@ _ERROR = re.compile(r"^\S+ \[ERROR\] (.*)$", re.M)
 _PLACE = re.compile(r"^    (\S.*):(\d+):(\d+):$", re.M)
 
 
-def erase_arguments(path: str, options: str) -> tuple[str, list[str]]:
+def erase_arguments(path: str, options: ClassOptions) -> tuple[str, list[str]]:
     """The name to save a module under, and the arguments that turn it into plain JavaScript."""
     name = "module" + posixpath.splitext(path)[1]
-    verbatim = {**json.loads(options)["compilerOptions"], "verbatimModuleSyntax": True}
     return name, [
         name,
         f"--outfile={OUTPUT_FOLDER}/erased.js",
@@ -66,7 +68,7 @@ def erase_arguments(path: str, options: str) -> tuple[str, list[str]]:
         "--sources-content=false",
         "--loader:.js=jsx",
         "--jsx=preserve",
-        f"--tsconfig-raw={json.dumps({'compilerOptions': verbatim})}",
+        f"--tsconfig-raw={options.tsconfig(verbatimModuleSyntax=True).decode()}",
         *_LOGGING,
     ]
 
@@ -88,7 +90,7 @@ def _aliases(specifiers: Iterable[str]) -> list[str]:
     return [f"--alias:{each}=./{SDK_FOLDER}/{sdk_file(each)}" for each in sorted(specifiers)]
 
 
-def evaluation_arguments(entries: Iterable[str], options: str) -> list[str]:
+def evaluation_arguments(entries: Iterable[str]) -> list[str]:
     return [
         *entries,
         f"./{SDK_FOLDER}/evaluation/harness.ts",
@@ -99,7 +101,6 @@ def evaluation_arguments(entries: Iterable[str], options: str) -> list[str]:
         "--sourcemap=external",
         "--sources-content=false",
         "--loader:.js=jsx",
-        f"--tsconfig-raw={options}",
         f"--external:*{EXTERNAL_SUFFIX}",
         f"--external:{FROM_CHUNKS_TO_PACKAGES}/*",
         *_aliases([*sdk_exports(), CUSTOM]),
@@ -113,13 +114,12 @@ class BundleOptions(NamedTuple):
     unbundled: tuple[str, ...] = ()
 
 
-def bundle_arguments(options: str, bundling: BundleOptions) -> list[str]:
+def bundle_arguments(bundling: BundleOptions) -> list[str]:
     maps = ("--sourcemap=linked", "--sources-content=false") if bundling.source_map else ()
     return [
         f"{'bundle' if bundling.source_map else 'index'}={BUNDLE_ENTRY}",
         *_FOR_NODE,
         f"--metafile={METAFILE}",
-        f"--tsconfig-raw={options}",
         "--loader:.js=jsx",
         *maps,
         *(("--minify",) if bundling.minify else ()),

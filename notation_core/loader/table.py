@@ -17,6 +17,7 @@ from notation_core.compiler.emit.under_test import LoaderModule, loader_modules
 from notation_core.compiler.esbuild import (
     OUTPUT_FOLDER,
     REQUIRE,
+    ROOT_FILES,
     SDK_FOLDER,
     printed_locator,
     read_errors,
@@ -25,6 +26,7 @@ from notation_core.compiler.link.origins import Origins
 from notation_core.compiler.link.program import Program, reach
 from notation_core.compiler.link.source import Source
 from notation_core.compiler.parse.imports import Imported
+from notation_core.compiler.parse.text import file_of
 from notation_core.compiler.provider import sdk_file
 from notation_core.diagnostics import Diagnostic
 from notation_core.resolution import LocalFile, Package, Resolution, Sdk, TypesOnly, Unresolved
@@ -60,14 +62,14 @@ class Compilation:
         return {target for target in targets if isinstance(target, Package)}
 
     def inputs(self) -> dict[str, bytes]:
-        return {
-            # Stops esbuild from looking for a package's settings above its folder.
-            "package.json": b"{}",
-            **{f"{SDK_FOLDER}/{path}": content for path, content in self._sdk.items()},
-            **{_input_name(each.source): _with_map(each) for each in self._modules.values()},
-        }
+        sdk = {f"{SDK_FOLDER}/{path}": content for path, content in self._sdk.items()}
+        files = {**ROOT_FILES, **sdk}
+        for path, each in self._modules.items():
+            files[_input_name(each.source)] = _with_map(each)
+            files.update(each.source.tsconfig_in(posixpath.dirname(path)))
+        return files
 
-    def arguments(self, options: str) -> list[str]:
+    def arguments(self) -> list[str]:
         entries = (path for path in self.paths if path in self._tests or path not in self._bundled)
         needs_require = any(b"require" in each.printed.text for each in self._modules.values())
         return [
@@ -80,7 +82,7 @@ class Compilation:
             *([f"--banner:js={REQUIRE}"] if needs_require else []),
             "--define:__dirname=import.meta.dirname",
             "--define:__filename=import.meta.filename",
-            *("--sourcemap=external", "--sources-content=false", f"--tsconfig-raw={options}"),
+            *("--sourcemap=external", "--sources-content=false"),
             *("--log-level=error", "--log-limit=0", "--color=false", "--charset=utf8"),
         ]
 
@@ -151,7 +153,7 @@ def _input_name(source: Source) -> str:
 def _with_map(module: LoaderModule) -> bytes:
     if module.source.extension == ".json":
         return module.printed.text
-    source_map = module.printed.source_map(quote(posixpath.basename(module.source.path)))
+    source_map = module.printed.source_map(quote(posixpath.basename(file_of(module.source.path))))
     comment = b"\n//# sourceMappingURL=data:application/json;base64,"
     return module.printed.text + comment + base64.b64encode(source_map.encode())
 

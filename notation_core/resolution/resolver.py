@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
+from typing import Literal
 
 from notation_core.resolution.config import strings, table
 from notation_core.resolution.files import Files
@@ -21,7 +22,14 @@ from notation_core.resolution.results import (
     TypesOnly,
     Unresolved,
 )
-from notation_core.resolution.sources import Sources, is_declaration, split_extension
+from notation_core.resolution.sources import (
+    CODE_FIELDS,
+    TYPE_FIELDS,
+    ExactFiles,
+    Sources,
+    is_declaration,
+    split_extension,
+)
 from notation_core.resolution.specifiers import (
     is_builtin,
     is_package_name,
@@ -30,7 +38,7 @@ from notation_core.resolution.specifiers import (
     types_package,
 )
 from notation_core.resolution.tree import Tree, ancestors, is_installed, is_outside, join, relative
-from notation_core.resolution.tsconfig import TsConfig, config_file, load_tsconfig
+from notation_core.resolution.tsconfig import TsConfig, config_file, load_for_folder, load_tsconfig
 from notation_core.resolution.workspace import LocalPackages
 
 
@@ -38,7 +46,11 @@ from notation_core.resolution.workspace import LocalPackages
 class _Request:
     folder: str
     require: bool
-    wants_types: bool
+    wants: Literal["code", "types", "text"]
+
+    @property
+    def wants_types(self) -> bool:
+        return self.wants == "types"
 
 
 class Resolver:
@@ -48,15 +60,27 @@ class Resolver:
         self._tree = Tree(files)
         self._app_dir = app_dir
         self._installed_bases: dict[Package, None] = {}
+        self._configs: dict[str, TsConfig] = {}
         self.consulted = self._tree.consulted
 
     def resolve(self, importer: str, specifier: str, require: bool = False) -> Resolution:
         """The code that an import runs."""
-        return self._resolve(specifier, _Request(posixpath.dirname(importer), require, False))
+        request = _Request(posixpath.dirname(importer), require, "code")
+        found = self._resolve(specifier, request)
+        if isinstance(found, Unresolved):
+            # A package may have nothing but declarations, which only `types` leads to.
+            typed = self._resolve(specifier, replace(request, wants="types"))
+            if isinstance(typed, TypesOnly):
+                return typed
+        return found
 
     def resolve_types(self, importer: str, specifier: str, require: bool = False) -> Resolution:
         """What tsc reads for it: a `.d.ts` before the `.js` beside it, and `@types` packages."""
-        return self._resolve(specifier, _Request(posixpath.dirname(importer), require, True))
+        return self._resolve(specifier, _Request(posixpath.dirname(importer), require, "types"))
+
+    def resolve_text(self, importer: str, specifier: str) -> Resolution:
+        """The file that an import with `type: "text"` reads."""
+        return self._resolve(specifier, _Request(posixpath.dirname(importer), False, "text"))
 
     def types_of(self, importer: str, name: str) -> Package | None:
         """The declared `@types` package for the package `name`."""
@@ -64,7 +88,7 @@ class Resolver:
         return found if isinstance(found, Package) else None
 
     def tsconfig(self) -> str | None:
-        """As in tsc, this one file governs all of the app's modules, in libraries too."""
+        """The app's. It also governs the shared code that has none of its own."""
         paths = (join(folder, "tsconfig.json") for folder in ancestors(self._app_dir))
         return next(filter(self._tree.is_file, paths), None)
 
@@ -72,12 +96,16 @@ class Resolver:
         """Paths in these are relative to the folder of `tsconfig()`."""
         return self._config.options()
 
+    def config_of(self, path: str) -> TsConfig:
+        """The tsconfig that governs a file."""
+        return self._config_in(posixpath.dirname(path))
+
     def custom_conditions(self) -> tuple[str, ...]:
         """Those that may choose code, which `types` never does."""
         return tuple(sorted(set(strings(self._config.get("customConditions"))) - {"types"}))
 
     def installed_bases(self) -> tuple[Package, ...]:
-        """The packages from a registry that the tsconfig extends."""
+        """The packages from a registry that the app's tsconfig extends, or a library's."""
         self.compiler_options()
         return tuple(self._installed_bases)
 
@@ -93,13 +121,54 @@ class Resolver:
         path = self.tsconfig()
         return load_tsconfig(self._tree, path, self._find_base) if path else TsConfig(self._app_dir)
 
-    @cached_property
-    def _sources(self) -> Sources:
-        return Sources(self._tree, strings(self._config.get("moduleSuffixes")))
+    def _config_in(self, folder: str) -> TsConfig:
+        """One in a folder that also holds the app is the repository's, and no library's own."""
+        if folder not in self._configs:
+            around_app = set(ancestors(self._app_dir))
+            places = (place for place in ancestors(folder) if place not in around_app)
+            paths = (join(place, "tsconfig.json") for place in places)
+            if own := next(filter(self._tree.is_file, paths), None):
+                self._configs[folder] = load_for_folder(self._tree, own, folder, self._find_base)
+            else:
+                self._configs[folder] = self._config
+        return self._configs[folder]
 
-    @cached_property
-    def _local_packages(self) -> LocalPackages:
-        return LocalPackages(self._tree, self._sources, self._find_local_base)
+    def _config_with(self, option: str, folder: str) -> TsConfig:
+        own = self._config_in(folder)
+        return self._config if own.get(option) is None else own
+
+    def _alias_config(self, specifier: str, request: _Request) -> TsConfig:
+        """A library may use the app's aliases for the names to which it gives no meaning."""
+        own = self._config_in(request.folder)
+        if own is self._config or own.has_alias(specifier) or self._alias(own, specifier, request):
+            return own
+        scope = next(manifests_above(self._tree, request.folder), None)
+        if scope is None or scope.folder in ancestors(self._app_dir):
+            return self._config
+        if any(scope.imported(specifier, self._conditions(request))):
+            return own
+        name = split_package(specifier)[0]
+        if name not in scope.declared:
+            return self._config
+        # An app's alias is a common way to point a workspace package's name at its source.
+        is_workspace = isinstance(self._dependency(scope.folder, name), Manifest)
+        return self._config if is_workspace and self._config.has_alias(specifier) else own
+
+    def _alias(
+        self, config: TsConfig, specifier: str, request: _Request
+    ) -> LocalFile | TypesOnly | None:
+        find = self._sources(request).file_or_folder
+        return _choose((file for path in config.aliased(specifier) for file in find(path)), request)
+
+    def _sources(self, request: _Request) -> Sources:
+        if request.wants == "text":
+            return ExactFiles(self._tree)
+        suffixes = self._config_with("moduleSuffixes", request.folder).get("moduleSuffixes")
+        fields = TYPE_FIELDS if request.wants_types else CODE_FIELDS
+        return Sources(self._tree, strings(suffixes), fields)
+
+    def _local_packages(self, request: _Request) -> LocalPackages:
+        return LocalPackages(self._tree, self._sources(request), self._find_local_base)
 
     def _resolve(self, specifier: str, request: _Request) -> Resolution:
         if is_builtin(specifier):
@@ -107,12 +176,10 @@ class Resolver:
         if specifier.startswith("@notation/"):
             return Sdk(specifier)
         if is_relative(specifier):
-            found = _choose(self._relative(specifier, request.folder), request)
+            found = _choose(self._relative(specifier, request), request)
             return found or self._missing_file(specifier, join(request.folder, specifier))
-        aliased = self._config.aliased(specifier)
-        alias = _choose(
-            (f for path in aliased for f in self._sources.file_or_folder(path)), request
-        )
+        config = self._alias_config(specifier, request)
+        aliased, alias = config.aliased(specifier), self._alias(config, specifier, request)
         if isinstance(alias, LocalFile) or (alias and request.wants_types):
             return alias
         resolve = self._subpath_import if specifier.startswith("#") else self._package
@@ -120,16 +187,16 @@ class Resolver:
         if isinstance(result, Unresolved) and aliased:
             if alias or not is_package_name(split_package(specifier)[0]):
                 return alias or self._missing_file(specifier, aliased[0])
-            tried = f"{self.tsconfig()} maps it to {aliased[0]}, which does not exist."
+            tried = f"{config.path} maps it to {aliased[0]}, which does not exist."
             return Unresolved(f"{result.message} {tried}", result.help)
         return result
 
-    def _relative(self, specifier: str, folder: str) -> Iterator[str]:
-        path = join(folder, specifier)
+    def _relative(self, specifier: str, request: _Request) -> Iterator[str]:
+        path, sources = join(request.folder, specifier), self._sources(request)
         names_folder = specifier.rpartition("/")[2] in ("", ".", "..")
-        find = self._sources.folder if names_folder else self._sources.file_or_folder
+        find = sources.folder if names_folder else sources.file_or_folder
         yield from find(path)
-        roots = self._config.places("rootDirs")
+        roots = self._config_with("rootDirs", request.folder).places("rootDirs")
         inside = [rest for root in roots if not is_outside(rest := relative(path, root))]
         for root in roots if inside else ():
             yield from find(join(root, min(inside, key=len)))
@@ -145,7 +212,7 @@ class Resolver:
         for target in scope.imported(specifier, self._conditions(request)):
             found: Resolution | None
             if is_relative(target):
-                found = _choose(self._local_packages.target(scope, target), request)
+                found = _choose(self._local_packages(request).target(scope, target), request)
             else:
                 found = Builtin(target) if is_builtin(target) else self._package(target, request)
             if isinstance(found, TypesOnly) and not request.wants_types:
@@ -160,7 +227,7 @@ class Resolver:
             return Unresolved(
                 f'Cannot find "{specifier}".',
                 "Use a relative path, a package's name, or an alias from `paths` in "
-                f"{self.tsconfig() or 'a tsconfig.json'}.",
+                f"{self._config_in(request.folder).path or 'a tsconfig.json'}.",
             )
         found = self._dependency(request.folder, name)
         if found is None and request.wants_types:
@@ -171,11 +238,12 @@ class Resolver:
             return Package(found.name, specifier, found.owner)
         if isinstance(found, Unresolved):
             return found
-        candidates = self._local_packages.entry(found, subpath, self._conditions(request))
+        candidates = self._local_packages(request).entry(found, subpath, self._conditions(request))
         exported = [key for key in table(found.data.get("exports")) if key.startswith(".")]
         return _choose(candidates, request) or Unresolved(
             f'The package in {found.folder or "the root"} has no source file for "{specifier}".',
             f'Point "{subpath}" in "exports" of {found.path} at a source file.'
+            + (' "types" does not count.' if b'"types"' in found.content else "")
             + (f" It now exports: {', '.join(exported)}." if exported else ""),
         )
 
@@ -219,7 +287,7 @@ class Resolver:
                 return
 
     def _find_local_base(self, extender: str, specifier: str) -> str | Unresolved | None:
-        """A library's own tsconfig only says where its output goes: not worth an install."""
+        """To learn only where a library's output goes is not worth an install."""
         found = self._dependency(posixpath.dirname(extender), split_package(specifier)[0])
         return self._find_base(extender, specifier) if isinstance(found, Manifest) else None
 
@@ -252,8 +320,9 @@ class Resolver:
         )
 
     def _conditions(self, request: _Request) -> set[str]:
-        custom = strings(self._config.get("customConditions"))
-        return {"types", "node", "require" if request.require else "import", *custom}
+        """The app's, in libraries too: as under Node, one set holds for the whole program."""
+        conditions = {"node", "require" if request.require else "import", *self.custom_conditions()}
+        return {"types", *conditions} if request.wants_types else conditions
 
     def _undeclared(self, folder: str, name: str) -> Unresolved:
         owner = next(self._owners(folder), None)
@@ -289,7 +358,7 @@ class Resolver:
 def _choose(candidates: Iterable[str], request: _Request) -> LocalFile | TypesOnly | None:
     declaration = None
     for path in candidates:
-        if not is_declaration(path):
+        if request.wants == "text" or not is_declaration(path):
             return LocalFile(path)
         if request.wants_types:
             return TypesOnly(path)

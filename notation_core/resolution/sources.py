@@ -23,7 +23,8 @@ _STANDS_FOR = {
 _EXTENSION = re.compile(r"(\.d\.[cm]?ts|\.[^./]+)$")
 _DECLARATION = re.compile(r"\.d\.([cm]?ts|[^./]+\.ts)$")
 
-ENTRY_FIELDS = ("typings", "types", "main", "module")
+CODE_FIELDS = ("main", "module")
+TYPE_FIELDS = ("typings", "types", *CODE_FIELDS)
 
 
 def is_declaration(path: str) -> bool:
@@ -38,7 +39,10 @@ def split_extension(path: str) -> tuple[str, str]:
 class Sources:
     """Each method yields only files that exist, and looks no further than its caller reads."""
 
-    def __init__(self, tree: Tree, module_suffixes: Sequence[str]) -> None:
+    def __init__(
+        self, tree: Tree, module_suffixes: Sequence[str] = (), entry_fields: Sequence[str] = ()
+    ) -> None:
+        self.entry_fields = entry_fields
         self._tree = tree
         self._suffixes = module_suffixes or [""]
 
@@ -61,7 +65,7 @@ class Sources:
 
     def folder(self, folder: str) -> Iterator[str]:
         if manifest := manifest_in(self._tree, folder):
-            for entry in strings([manifest.data.get(name) for name in ENTRY_FIELDS]):
+            for entry in strings([manifest.data.get(name) for name in self.entry_fields]):
                 yield from self.file(join(folder, entry))
                 yield from self.index(join(folder, entry))
         yield from self.index(folder)
@@ -76,3 +80,13 @@ class Sources:
     def _existing(self, stem: str, extensions: Sequence[str]) -> Iterator[str]:
         paths = (stem + suffix + extension for extension in extensions for suffix in self._suffixes)
         return filter(self._tree.is_file, paths)
+
+
+class ExactFiles(Sources):
+    """For a file that is imported as text, where `a.js` never means `a.ts`."""
+
+    def with_extension(self, path: str) -> Iterator[str]:
+        return self._existing(path, [""])
+
+    def file_or_folder(self, path: str) -> Iterator[str]:
+        return self.with_extension(path)

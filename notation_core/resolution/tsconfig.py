@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,8 @@ from notation_core.resolution.tree import Tree, is_outside, join, relative
 
 _FOLDER_OPTIONS = ("baseUrl", "rootDir", "outDir", "declarationDir")
 _FOLDER_LIST_OPTIONS = ("rootDirs", "typeRoots")
+_FILE_LISTS = {"files", "include", "exclude"}
+_WILDCARDS = {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
 _CONFIG_DIR = "${configDir}"
 
 # From the extending file and a specifier that names a package, to a path; or None to skip it.
@@ -26,7 +29,11 @@ class TsConfig:
     """Each option as written, with the folder of the file that set it."""
 
     folder: str
+    # None for an app that has no tsconfig.
+    path: str | None = None
     settings: dict[str, tuple[Any, str]] = field(default_factory=dict)
+    # `files`, `include` and `exclude`, as paths from the repository's root.
+    file_lists: dict[str, list[str]] = field(default_factory=dict)
 
     def get(self, option: str) -> Any:
         return self.settings.get(option, (None, ""))[0]
@@ -34,13 +41,28 @@ class TsConfig:
     def places(self, option: str) -> list[str]:
         """The value of an option that names folders, as paths from the repository's root."""
         value, origin = self.settings.get(option, (None, ""))
-        return [self._place(origin, item) for item in strings(value)]
+        return [self.place(origin, item) for item in strings(value)]
 
     def aliased(self, specifier: str) -> list[str]:
         """Where `paths` or `baseUrl` says to look, in order."""
         paths = self._paths()
         match = best_pattern(paths, specifier)
         return [join(path.replace("*", match[1], 1)) for path in paths[match[0]]] if match else []
+
+    def has_alias(self, specifier: str) -> bool:
+        """Whether a pattern other than the catch-all matches."""
+        return best_pattern(self._paths().keys() - {"*"}, specifier) is not None
+
+    def covers(self, folder: str) -> bool:
+        """Whether it takes in the TypeScript files of `folder`."""
+        lists = self.file_lists
+        if folder in map(posixpath.dirname, lists.get("files", ())):
+            return True
+        included = lists.get("include", [] if "files" in lists else [self.folder])
+        return any(
+            _matches(included, path) and not _matches(lists.get("exclude", ()), path)
+            for path in (join(folder, "module.ts"), join(folder, "module.tsx"))
+        )
 
     def options(self) -> dict[str, object]:
         """As if written in one file. `baseUrl`, which TypeScript 7 refuses, becomes `paths`."""
@@ -64,10 +86,10 @@ class TsConfig:
         for base in self.places("baseUrl"):
             origin, paths["*"] = base, [join(base, "*")]
         for pattern, targets in table(written).items():
-            paths[pattern] = [self._place(origin, target) for target in strings(targets)]
+            paths[pattern] = [self.place(origin, target) for target in strings(targets)]
         return paths
 
-    def _place(self, origin: str, written: str) -> str:
+    def place(self, origin: str, written: str) -> str:
         written = written.replace("\\", "/")
         if written.startswith(_CONFIG_DIR):
             return join(self.folder, "./" + written.removeprefix(_CONFIG_DIR))
@@ -75,12 +97,38 @@ class TsConfig:
 
 
 def load_tsconfig(tree: Tree, path: str, find_base: FindBase) -> TsConfig:
-    config = TsConfig(posixpath.dirname(path))
+    config = TsConfig(posixpath.dirname(path), path)
     for layer in _layers(tree, (path,), find_base):
-        options = table(parse_config(layer, tree.read(layer)).get("compilerOptions"))
-        origin = posixpath.dirname(layer)
+        written = parse_config(layer, tree.read(layer))
+        options, origin = table(written.get("compilerOptions")), posixpath.dirname(layer)
+        for name in written.keys() & _FILE_LISTS:
+            config.file_lists[name] = [config.place(origin, one) for one in strings(written[name])]
         config.settings.update((name, (value, origin)) for name, value in options.items())
     return config
+
+
+def load_for_folder(tree: Tree, path: str, folder: str, find_base: FindBase) -> TsConfig:
+    """A tsconfig may leave a folder to one of its `references`, such as tsconfig.lib.json."""
+    config = load_tsconfig(tree, path, find_base)
+    references = parse_config(path, tree.read(path)).get("references")
+    if config.covers(folder) or not isinstance(references, list):
+        return config
+    for written in strings([table(each).get("path") for each in references]):
+        referenced = config.place(config.folder, written)
+        if posixpath.dirname(referenced) == config.folder and tree.is_file(referenced):
+            other = load_tsconfig(tree, referenced, find_base)
+            if other.covers(folder):
+                return other
+    return config
+
+
+def _matches(patterns: Iterable[str], path: str) -> bool:
+    """As in `include` and `exclude`, where a folder stands for all that is in it."""
+    for pattern in patterns:
+        pieces = re.findall(r"\*\*/|.", f"{pattern}/" if pattern else "")
+        if re.match("".join(_WILDCARDS.get(p) or re.escape(p) for p in pieces), f"{path}/"):
+            return True
+    return False
 
 
 def config_file(tree: Tree, path: str) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from notation_core.resolution.config import strings
 from notation_core.resolution.manifest import Manifest
-from notation_core.resolution.sources import ENTRY_FIELDS, Sources, is_declaration, split_extension
+from notation_core.resolution.sources import Sources, is_declaration, split_extension
 from notation_core.resolution.tree import Tree, is_outside, join, relative
 from notation_core.resolution.tsconfig import FindBase, load_tsconfig
 
@@ -27,7 +27,8 @@ class LocalPackages:
             return
         entries = [subpath]
         if subpath == ".":
-            entries = [*strings([package.data.get(name) for name in ENTRY_FIELDS]), "index"]
+            named = [package.data.get(name) for name in self.sources.entry_fields]
+            entries = [*strings(named), "index"]
         for entry in entries:
             path = join(package.folder, entry)
             yield from self._source_of_output(package, path)
@@ -53,7 +54,7 @@ class LocalPackages:
         # Bundlers such as tsup have their own settings, which nearly always say src to dist.
         if not any(self.sources.file_or_folder(path)):
             outputs += [join(package.folder, name) for name in _USUAL_OUTPUTS]
-            roots.append(join(package.folder, "src"))
+            roots += [join(package.folder, "src"), package.folder]
         for output in outputs:
             if is_outside(relative(path, output)):
                 continue

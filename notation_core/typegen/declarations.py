@@ -16,6 +16,13 @@ TYPES_FOLDER = ".notation/types"
 _VIEWS = {"infra": "RuntimeView", "runtime": "InfraView"}
 _CATCH_ALLS = ("./", "../", "")
 
+_TEXT = """\
+declare module "*" with { type: "text" } {
+  const text: string;
+  export default text;
+}
+"""
+
 # Without @ts-nocheck, tsc refuses relative patterns (TS2436) unless skipLibCheck is on.
 _HEADER = """\
 // @ts-nocheck
@@ -71,7 +78,7 @@ def declare_views(app_dir: str, crossings: Iterable[Crossing]) -> Declarations:
     ]
     header = _HEADER.format(index=relative(app_dir, f"{TYPES_FOLDER}/index.d.ts"))
     path = posixpath.join(app_dir, ENV_FILE)
-    return Declarations(path, "\n".join([header, *blocks]), tuple(diagnostics))
+    return Declarations(path, "\n".join([header, *blocks, _TEXT]), tuple(diagnostics))
 
 
 def relative(folder: str, path: str) -> str:

@@ -2,41 +2,104 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from notation_core.compiler.parse.module import TYPESCRIPT
+from notation_core.diagnostics import Diagnostic
 from notation_core.resolution.tree import join
 from notation_core.typegen.declarations import Declarations
 from notation_core.typegen.support import sdk_types
 from notation_core.typegen.tsc_inputs import TscInputs
 from notation_core.typegen.tsc_output import DERIVED_TSCONFIG
-from notation_core.typegen.tsconfig import default_tsconfig, derived_tsconfig
+from notation_core.typegen.tsconfig import (
+    DEFAULT_OPTIONS,
+    default_tsconfig,
+    derived_tsconfig,
+    extending,
+    library_overrides,
+)
+
+
+class Check(NamedTuple):
+    """One run of tsc. The app has one, and so do libraries whose options are not the app's."""
+
+    # The user's own, or where the app's default goes.
+    tsconfig: str
+    # What `tsc --project` takes.
+    derived: str
 
 
 @dataclass(frozen=True)
 class Project:
-    tsconfig: str
-    """The app's own, or where its default goes."""
-    derived: str
-    """What `tsc --project` takes."""
+    # The app's is first.
+    checks: tuple[Check, ...]
+    # The check that judges each file of those libraries.
+    judges: Mapping[str, Check]
+    # tsc needs these, and the rest of its inputs' `paths`.
     generated: Mapping[str, bytes]
-    copied: tuple[str, ...]
+
+    def judged(self, check: Check, found: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Every check reads other files too, with options that are not theirs."""
+
+        def judge(error: Diagnostic) -> Check:
+            if error.site is None or error.site.path == check.tsconfig:
+                return check
+            return self.judges.get(error.site.path, self.checks[0])
+
+        return [error for error in found if judge(error) == check]
+
+
+class _Libraries(NamedTuple):
+    tsconfig: str
+    overrides: dict[str, object]
+    files: list[str]
 
 
 def project_for(inputs: TscInputs, declarations: Declarations, sdk: Mapping[str, bytes]) -> Project:
     """May raise `NotLoaded` or `AppError`."""
     inputs.explore()
     generated = {**sdk_types(sdk), declarations.path: declarations.text.encode()}
+    generated.update(inputs.respelled({}))
     tsconfig = inputs.resolver.tsconfig()
     options = inputs.resolver.compiler_options()
     if tsconfig is None:
         tsconfig = join(posixpath.dirname(declarations.path), "tsconfig.json")
         generated[tsconfig] = default_tsconfig()
-        options = {"allowJs": True}
-    derived = join(posixpath.dirname(tsconfig), DERIVED_TSCONFIG)
+        options = DEFAULT_OPTIONS
+    folder, libraries = posixpath.dirname(tsconfig), _libraries(inputs, options)
+    app = Check(tsconfig, join(folder, DERIVED_TSCONFIG))
     roots = {*inputs.roots, declarations.path}
-    generated[derived] = derived_tsconfig(
-        tsconfig, options, roots, inputs.aliases, inputs.has_commonjs_roots
+    has_jsx = any(each.overrides.get("jsx") for each in libraries)
+    generated[app.derived] = derived_tsconfig(
+        tsconfig, options, roots, inputs.aliases, inputs.has_commonjs_roots, has_jsx
     )
-    return Project(tsconfig, derived, generated, tuple(sorted(inputs.paths - set(generated))))
+    checks, judges = [app], {}
+    for number, group in enumerate(libraries):
+        check = Check(group.tsconfig, join(folder, f"{number}.{DERIVED_TSCONFIG}"))
+        # Any of the app's modules may declare a global that a library uses.
+        listed = {*group.files, *filter(_is_typescript, roots)}
+        generated[check.derived] = extending(app.derived, group.overrides, listed)
+        checks.append(check)
+        judges.update(dict.fromkeys(group.files, check))
+    return Project(tuple(checks), judges, generated)
+
+
+def _is_typescript(path: str) -> bool:
+    return path.endswith(TYPESCRIPT)
+
+
+def _libraries(inputs: TscInputs, options: Mapping[str, object]) -> list[_Libraries]:
+    """Those whose options differ from the app's in the same way are checked together."""
+    groups: dict[str, _Libraries] = {}
+    for path in sorted(filter(_is_typescript, inputs.sources)):
+        config = inputs.resolver.config_of(path)
+        if config.path is None or not inputs.is_in_library(path):
+            continue
+        if overrides := library_overrides(options, config):
+            group = _Libraries(config.path, overrides, [])
+            groups.setdefault(json.dumps(overrides), group).files.append(path)
+    return list(groups.values())

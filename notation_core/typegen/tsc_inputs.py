@@ -4,26 +4,21 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
 
 from notation_core.resolution import LocalFile, Package, Resolver, TypesOnly
-from notation_core.resolution.config import decode, strings
+from notation_core.resolution.config import strings
 from notation_core.resolution.files import Files
 from notation_core.resolution.manifest import manifests_above
 from notation_core.resolution.sources import is_declaration
 from notation_core.resolution.specifiers import is_relative
 from notation_core.resolution.tree import Tree, is_installed, join
+from notation_core.typegen.declarations import relative
+from notation_core.typegen.mentions import mentions, respelled
 
-# tsc also follows imports in types, in JSDoc and in files that do not parse, all of which the
-# compiler's analysis leaves out. Finding too much here only puts a spare file in the sandbox.
-_GAP = r"(?:\s|/\*(?:[^*]|\*(?!/)){0,500}\*/|//[^\n]{0,500}\n){0,200}"
-_SPECIFIER = re.compile(
-    rf"""\b(?:(?:from|import|module){_GAP}|(?:import|require)\s*\({_GAP}|reference\s+types\s*=\s*)
-    (?=(["'`])([^\n]{{1,1000}}?)\1)""",
-    re.VERBOSE,
-)
-_REFERENCE_PATH = re.compile(r"""<reference\s+path\s*=\s*["']([^"'\n]+)["']""")
+# An alias that leads here sends tsc on to look for a package.
+_NOWHERE = ".notation/nowhere"
+_TYPESCRIPT_EXTENSION = re.compile(r"(?:\.d)?\.([cm]?)tsx?$")
 
 
 class TscInputs:
@@ -37,7 +32,9 @@ class TscInputs:
         self._tree = Tree(files)
         self._app_dir = app_dir
         self._pending = list(self.roots)
-        self._bare: dict[str, set[str]] = {}
+        self.imports: dict[str, list[str]] = {}
+        # For each specifier that tsc cannot be left to resolve, the file that each importer means.
+        self._meanings: dict[str, dict[str, str]] = {}
 
     @property
     def paths(self) -> set[str]:
@@ -47,8 +44,36 @@ class TscInputs:
 
     @property
     def aliases(self) -> dict[str, str]:
-        """The file in the repository that each bare specifier names, where there is just one."""
-        return {name: min(found) for name, found in self._bare.items() if len(found) == 1}
+        """The file in the repository that each bare specifier names, if there is just one."""
+        aliases = {}
+        for specifier, meanings in self._meanings.items():
+            files = set(meanings.values())
+            is_plain = files == {_NOWHERE} and not any(map(self.is_in_library, meanings))
+            if not is_relative(specifier) and not is_plain:
+                aliases[specifier] = min(files) if len(files) == 1 else _NOWHERE
+        return aliases
+
+    def respelled(self, replaced: Mapping[str, bytes]) -> dict[str, bytes]:
+        """`replaced`, and the sources that need a path in place of a specifier.
+
+        tsc has one set of aliases, but each library may have its own.
+        """
+        aliases = self.aliases
+        spellings: dict[str, dict[str, str]] = {}
+        for specifier, meanings in self._meanings.items():
+            for importer, file in meanings.items():
+                if importer in self.sources and file not in (_NOWHERE, aliases.get(specifier)):
+                    path = relative(posixpath.dirname(importer), file)
+                    spelling = _TYPESCRIPT_EXTENSION.sub(r".\1js", path)
+                    spellings.setdefault(importer, {})[specifier] = spelling
+        files = dict(replaced)
+        for path, own in spellings.items():
+            files[path] = respelled(files.get(path) or self._tree.read(path), own)
+        return files
+
+    def is_in_library(self, path: str) -> bool:
+        """Whether a tsconfig other than the app's governs it."""
+        return self.resolver.config_of(path).path != self.resolver.tsconfig()
 
     @property
     def has_commonjs_roots(self) -> bool:
@@ -60,21 +85,26 @@ class TscInputs:
                     return True
         return False
 
+    @property
+    def declared_types(self) -> list[str]:
+        manifests = manifests_above(self._tree, self._app_dir)
+        return [name for each in manifests for name in each.declared if name.startswith("@types/")]
+
     def explore(self) -> None:
         self._add_configured_types()
         while self._pending:
             path = self._pending[-1]
-            found = [] if path in self.sources else self._visit(path)
+            found = []
+            if path not in self.sources:
+                found = self.imports[path] = self._visit(path)
             self._pending[-1:] = found
             self.sources.add(path)
+        self.packages.update(self.resolver.installed_bases())
 
     def _add_configured_types(self) -> None:
         config = self.resolver.tsconfig() or join(self._app_dir, "tsconfig.json")
-        self.packages.update(self.resolver.installed_bases())
-        names = strings(self.resolver.compiler_options().get("types"))
-        # Other packages' declarations may import any of these.
-        for manifest in manifests_above(self._tree, self._app_dir):
-            names += [name for name in manifest.declared if name.startswith("@types/")]
+        # Other packages' declarations may import any of those that are declared.
+        names = [*strings(self.resolver.compiler_options().get("types")), *self.declared_types]
         for name in names:
             importer = config if is_relative(name) else join(self._app_dir, "package.json")
             found = self._follow(importer, name)
@@ -87,10 +117,10 @@ class TscInputs:
         folder = posixpath.dirname(path)
         # The nearest package.json says whether a file is CommonJS.
         next(manifests_above(self._tree, folder), None)
-        specifiers, references = _mentions(self._tree.read(path))
-        options = self.resolver.compiler_options()
+        specifiers, references = mentions(self._tree.read(path))
+        options = self.resolver.config_of(path)
         if path.endswith("x"):
-            specifiers += (f"{options.get('jsxImportSource', 'react')}/jsx-runtime",)
+            specifiers += (f"{options.get('jsxImportSource') or 'react'}/jsx-runtime",)
         if options.get("importHelpers"):
             specifiers += ("tslib",)
         found = [target for name in specifiers for target in self._follow(path, name)]
@@ -101,15 +131,12 @@ class TscInputs:
         if isinstance(found, Package):
             types = self.resolver.types_of(importer, found.name)
             self.packages.update(filter(None, (found, types)))
-        if not isinstance(found, (LocalFile, TypesOnly)):
-            return []
-        if not is_relative(specifier):
-            self._bare.setdefault(specifier, set()).add(found.path)
-        return [found.path]
+        file = found.path if isinstance(found, (LocalFile, TypesOnly)) else ""
+        if not is_relative(specifier) or self._has_own_lookup(importer):
+            self._meanings.setdefault(specifier, {})[importer] = file or _NOWHERE
+        return [file] if file else []
 
-
-@lru_cache(maxsize=4096)
-def _mentions(content: bytes) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    text = decode(content)
-    specifiers = {specifier for _, specifier in _SPECIFIER.findall(text)}
-    return tuple(sorted(specifiers)), tuple(_REFERENCE_PATH.findall(text))
+    def _has_own_lookup(self, path: str) -> bool:
+        config = self.resolver.config_of(path)
+        steers = config.get("rootDirs") or config.get("moduleSuffixes")
+        return bool(steers) and self.is_in_library(path)

@@ -7,9 +7,14 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping
 
-from notation_core.resolution.config import Config, strings, table
+from notation_core.compiler.class_options import ClassOptions
+from notation_core.resolution import Resolver
+from notation_core.resolution.config import Config, parse_config, strings, table
+from notation_core.resolution.files import Files
+from notation_core.resolution.sources import is_declaration
 from notation_core.resolution.tree import is_outside, join
-from notation_core.typegen.declarations import relative
+from notation_core.resolution.tsconfig import TsConfig
+from notation_core.typegen.declarations import ENV_FILE, relative
 
 DEFAULT_OPTIONS: Mapping[str, object] = {
     "target": "esnext",
@@ -26,6 +31,14 @@ DEFAULT_OPTIONS: Mapping[str, object] = {
     "strict": True,
 }
 
+# What a library's own tsconfig decides about the errors in its files.
+_OF_LIBRARIES = re.compile(
+    r"""strict.* | jsx.* | no(Implicit|Unchecked|Unused|Fallthrough|PropertyAccess).*
+    | experimentalDecorators | emitDecoratorMetadata | useDefineForClassFields | isolatedModules
+    | verbatimModuleSyntax | erasableSyntaxOnly | exactOptionalPropertyTypes
+    | useUnknownInCatchVariables | allowUnreachableCode | allowUnusedLabels""",
+    re.VERBOSE,
+)
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs")
 
 
@@ -40,21 +53,51 @@ def _allows_attributes(options: Mapping[str, object], has_commonjs_files: bool) 
     return module in ("esnext", "preserve")
 
 
+def paths_option(
+    folder: str, options: Mapping[str, object], aliases: Mapping[str, str]
+) -> dict[str, object]:
+    """`aliases` gives the file behind each bare specifier, since no workspace is linked."""
+    paths = {specifier: [relative(folder, path)] for specifier, path in sorted(aliases.items())}
+    return {**table(options.get("paths")), **paths}
+
+
+def library_overrides(app: Mapping[str, object], library: TsConfig) -> dict[str, object]:
+    """How the options for a library's files differ from the app's. None unsets one."""
+    names = filter(_OF_LIBRARIES.fullmatch, sorted({*app, *library.settings}))
+    overrides = {name: library.get(name) for name in names if library.get(name) != app.get(name)}
+    for name in ("allowImportingTsExtensions", "lib"):
+        if library.get(name) and library.get(name) != app.get(name):
+            overrides[name] = library.get(name)
+    # Its `target` is not taken, since TypeScript 7 refuses the oldest.
+    if overrides or library.get("target") != app.get("target"):
+        overrides["useDefineForClassFields"] = ClassOptions.of(library).defines_fields
+    return overrides
+
+
+def extending(base: str, overrides: Mapping[str, object], roots: Iterable[str]) -> bytes:
+    """A config beside `base` that checks just `roots`."""
+    folder = posixpath.dirname(base)
+    config = {
+        "extends": relative(folder, base),
+        "compilerOptions": overrides,
+        "files": [relative(folder, path) for path in sorted(roots)],
+        "include": [],
+    }
+    return json.dumps(config, indent=2).encode()
+
+
 def derived_tsconfig(
     base: str,
     options: Mapping[str, object],
     roots: Iterable[str],
     aliases: Mapping[str, str],
     has_commonjs_files: bool,
+    has_jsx_libraries: bool,
 ) -> bytes:
-    """A config for the folder of `base`, whose merged options are `options`, that checks `roots`.
-
-    `aliases` gives the file behind each bare specifier, since no workspace links are installed.
-    """
+    """A config for the folder of `base`, whose merged options are `options`, to check `roots`."""
     folder = posixpath.dirname(base)
     takes_javascript = options.get("allowJs", options.get("checkJs"))
     listed = [path for path in roots if takes_javascript or not path.endswith(_JAVASCRIPT)]
-    paths = {specifier: [relative(folder, path)] for specifier, path in aliases.items()}
     overrides = {
         "noEmit": True,
         # Libraries are read as sources, wherever they are, and not as built projects.
@@ -63,20 +106,29 @@ def derived_tsconfig(
         "rootDir": relative(folder, ""),
         "incremental": False,
         "tsBuildInfoFile": None,
-        # Pants mounts packages as links to folders that are not named node_modules.
-        "preserveSymlinks": True,
-        "paths": {**table(options.get("paths")), **dict(sorted(paths.items()))},
+        "baseUrl": None,
+        "paths": paths_option(folder, options, aliases),
     }
+    if has_jsx_libraries and not options.get("jsx"):
+        overrides["jsx"] = "preserve"
     if not _allows_attributes(options, has_commonjs_files):
         # The build bundles every module, whatever format the tsconfig asks tsc for.
         overrides.update(module="preserve", moduleResolution="bundler")
-    config = {
-        "extends": relative(folder, base),
-        "compilerOptions": overrides,
-        "files": [relative(folder, path) for path in sorted(listed)],
-        "include": [],
-    }
-    return json.dumps(config, indent=2).encode()
+    return extending(base, overrides, listed)
+
+
+def ambient_globs(files: Files, resolver: Resolver, path: str) -> list[tuple[str, ...]]:
+    """`declaration_globs` for the app's tsconfig, and for the one that governs `path`."""
+    configs = filter(None, {resolver.tsconfig(), resolver.config_of(path).path})
+    return [
+        declaration_globs(posixpath.dirname(config), parse_config(config, files.read(config)))
+        for config in sorted(configs)
+    ]
+
+
+def is_ambient(path: str) -> bool:
+    """For a file that such globs match. Ours may be stale, so it is never read."""
+    return is_declaration(path) and posixpath.basename(path) != ENV_FILE
 
 
 def declaration_globs(folder: str, config: Config) -> tuple[str, ...]:

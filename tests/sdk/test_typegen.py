@@ -35,6 +35,7 @@ def test_the_file_depends_only_on_the_set_of_specifiers():
         ("../infra/orders*", "infra"),
         ("../runtime/a*", "runtime"),
         *((pattern, kind) for kind in ("infra", "runtime") for pattern in ("./*", "../*", "*")),
+        ("*", "text"),
     ]
 
 
@@ -90,15 +91,17 @@ def check(tmp_path, files, undeclared=()):
     roots = [path for path in files if re.match(r"app/(infra|runtime)/", path)]
     program = TscInputs(DiskFiles(repo), "app", roots)
     project = project_for(program, declare_views("app", crossings), SDK_FILES)
-    write(sandbox, {**project.generated, **{p: (repo / p).read_bytes() for p in project.copied}})
+    write(sandbox, {**{p: (repo / p).read_bytes() for p in program.paths}, **project.generated})
     for package in ("@types", "undici-types"):
         shutil.copytree(TOOLS / package, sandbox / NODE_TYPES_FOLDER / package)
-    done = run(
-        TSC, "--pretty", "false", "-p", f"{CHECK_ROOT}/{project.derived}", cwd=sandbox.parent
-    )
-    found = parse_tsc_output(done.stdout, project.tsconfig)
-    assert bool(found) == bool(done.returncode) and "sandbox" not in repr(found)
-    return found
+    judged = []
+    for each in project.checks:
+        flags = ("--pretty", "false", "-p", f"{CHECK_ROOT}/{each.derived}")
+        done = run(TSC, *flags, cwd=sandbox.parent)
+        found = parse_tsc_output(done.stdout, each.tsconfig)
+        assert bool(found) == bool(done.returncode) and "sandbox" not in repr(found)
+        judged += project.judged(each, found)
+    return judged
 
 
 def assert_as_marked(found, files):

@@ -24,8 +24,8 @@ from notation_core.compiler.environment import (
 )
 from notation_core.compiler.evaluated import compile_errors, declared_functions, manifest
 from notation_core.compiler.link.program import Layout
-from notation_core.compiler.link.source import emit_options
 from notation_core.compiler.link.unit import make_unit, summarise_infra
+from notation_core.compiler.metadata.disk import DiskMetadata
 from notation_core.diagnostics import AppError, Diagnostic, has_errors, render
 from notation_core.loader.table import Compilation
 from notation_core.packages.uses import merged_uses
@@ -39,6 +39,7 @@ from support.zips import LAMBDA_FLAGS
 
 CORE = Path(notation_core.__file__).parent
 ESBUILD = str(next((CORE / "tools/node_modules/@esbuild").glob("*/bin/esbuild")))
+TSC = str(next((CORE / "tools/node_modules/@typescript").glob("*/lib/tsc")))
 NOT_CACHEABLE = 75
 
 IMPORTS = (
@@ -113,8 +114,7 @@ class App:
         self.env, self.bundling = env or {}, bundling or esbuild.BundleOptions()
         self.root, self.source = root, root / "source"
         write(self.source, {**DEFAULTS, **files})
-        resolver = Resolver(DiskFiles(self.source), "")
-        self.options, self.conditions = emit_options(resolver), resolver.custom_conditions()
+        self.conditions = Resolver(DiskFiles(self.source), "").custom_conditions()
 
     def pack(self, imports, texts, is_production):
         above = (folder for folder in (self.root, *self.root.parents))
@@ -130,7 +130,7 @@ class App:
         return [path.relative_to(self.source).as_posix() for path in found]
 
     def _sandbox(self, name, files):
-        write(self.root / name, {"package.json": b"{}", **files})
+        write(self.root / name, files)
         (self.root / name / esbuild.SDK_FOLDER).symlink_to(CORE / "sdk")
         return self.root / name
 
@@ -141,7 +141,8 @@ class App:
         layout = Layout.of(
             "", self._matching("infra/**/*"), runtime, tests, self.bundling.externals, self.env
         )
-        return load_program(self.source, layout, ESBUILD, tests)
+        metadata = DiskMetadata(DiskFiles(self.source), "", sdk_files(), lambda: TSC)
+        return load_program(self.source, layout, ESBUILD, tests, metadata.of)
 
     @cached_property
     def infra(self):
@@ -168,8 +169,8 @@ class App:
         if mistakes := packing.packed.mistakes(inputs.imports):
             return record_of(mistakes)
         forwarders = evaluation_forwarders(packing.packed.loaders)
-        folder = self._sandbox("evaluation", {**dict(inputs.files), **forwarders})
-        arguments = esbuild.evaluation_arguments(inputs.entries, self.options)
+        folder = self._sandbox("evaluation", {**inputs.for_esbuild(), **forwarders})
+        arguments = esbuild.evaluation_arguments(inputs.entries)
         done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
         if done.returncode:
             return record_of(compile_errors(inputs, done.stderr))
@@ -215,7 +216,7 @@ class App:
         """Runs `script` under the loader hook, with outputs set and the namespace `module`."""
         compilation, folder = Compilation(self.program, [entry], sdk_files()), self.root / "test"
         write(folder, compilation.inputs())
-        subprocess.run([ESBUILD, *compilation.arguments(self.options)], cwd=folder, check=True)
+        subprocess.run([ESBUILD, *compilation.arguments()], cwd=folder, check=True)
         made = folder / esbuild.OUTPUT_FOLDER
         outputs = {f.relative_to(made).as_posix(): f.read_bytes() for f in made.rglob("*.js*")}
         main = f"""
@@ -248,7 +249,7 @@ class Function:
             raise AppError(*mistakes)
         forwarders = function_forwarders(self.packing.packed.loaders, "")
         folder = self.app._sandbox(f"bundle-{self.id}", {**self.inputs.files, **forwarders})
-        arguments = esbuild.bundle_arguments(self.app.options, self.app.bundling)
+        arguments = esbuild.bundle_arguments(self.app.bundling)
         done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
         assert done.returncode == 0, done.stderr.decode()
         self.packing.write_to(folder / esbuild.OUTPUT_FOLDER)

@@ -26,7 +26,7 @@ from notation_core.compiler.emit.printer import (
     quote,
     specifier_of,
 )
-from notation_core.compiler.esbuild import BUNDLE_ENTRY, SDK_FOLDER
+from notation_core.compiler.esbuild import BUNDLE_ENTRY, ROOT_FILES, SDK_FOLDER
 from notation_core.compiler.link.function_slice import FunctionSlices
 from notation_core.compiler.link.keys import ExportKey
 from notation_core.compiler.link.linked import Link
@@ -41,6 +41,7 @@ from notation_core.compiler.link.uses import Read, Replacement, Use
 from notation_core.compiler.link.variables import mentions_variables, variables_read
 from notation_core.compiler.parse.formatting import Edit
 from notation_core.compiler.parse.imports import Request
+from notation_core.compiler.parse.text import file_of
 from notation_core.diagnostics import AppError, Site
 from notation_core.packages.uses import PackageImport
 from notation_core.resolution import LocalFile, Package
@@ -77,7 +78,8 @@ class BundleInputs:
         files = dict(self.files)
         for name, printed in self.printed.items():
             if not name.endswith(".json"):
-                source = posixpath.relpath(f"/{printed.module.path}", f"/{posixpath.dirname(name)}")
+                path = file_of(printed.module.path)
+                source = posixpath.relpath(f"/{path}", f"/{posixpath.dirname(name)}")
                 encoded = base64.b64encode(printed.source_map(source).encode())
                 files[name] += b"//# sourceMappingURL=data:application/json;base64," + encoded
         return files
@@ -124,9 +126,7 @@ class _Bundler:
         # The modules that are worth importing even when none of their names is used.
         roots = [*self._with_own_effects, *filter(self._overtaking, self.waits)]
         self.with_effects = link.unit.with_importers(roots)
-        self.inputs = BundleInputs(
-            {"package.json": b"{}"}
-        )  # It hides any that is above the sandbox.
+        self.inputs = BundleInputs(dict(ROOT_FILES))
         self.files: dict[str, str] = {}
         self.queue: list[str] = []
         self.current = ""
@@ -212,6 +212,9 @@ class _Bundler:
                 if owners
                 else ""
             )
+            if (options := source.class_options) and options.folder:
+                folder = posixpath.join(folder, options.folder)
+                self.inputs.files.update(source.tsconfig_in(folder))
             self.files[path] = posixpath.join(
                 folder, f"module{len(self.files) + 1}{source.extension}"
             )

@@ -54,6 +54,7 @@ class Copies:
     """Files for esbuild, by name."""
 
     printed: dict[str, Printed] = field(default_factory=dict)
+    tsconfigs: dict[str, bytes] = field(default_factory=dict)
     # As esbuild's command line takes them.
     entries: set[str] = field(default_factory=set)
     # Each has a gate's file as its site, since a position would change with every edit.
@@ -61,6 +62,7 @@ class Copies:
 
     def include(self, other: Copies) -> None:
         self.printed.update(other.printed)
+        self.tsconfigs.update(other.tsconfigs)
         self.entries |= other.entries
         self.imports |= other.imports
 
@@ -139,6 +141,7 @@ class Copier:
     def add(self, source: Source, printed: Printed, is_entry: bool) -> None:
         name = self.file_of(source.path)
         self.copies.printed[name] = printed
+        self.copies.tsconfigs.update(source.tsconfig_in(posixpath.dirname(name)))
         if is_entry:
             self.copies.entries.add(f"./{name}")
         if is_entry and self.is_bundled(source.path):

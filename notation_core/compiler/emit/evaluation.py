@@ -11,6 +11,7 @@ from notation_core.compiler.emit.infra import copy_infra
 from notation_core.compiler.emit.printer import Printed
 from notation_core.compiler.emit.stand_ins import stand_in
 from notation_core.compiler.emit.stripped import Run
+from notation_core.compiler.esbuild import ROOT_FILES
 from notation_core.compiler.link.origins import Origins
 from notation_core.compiler.link.program import Program
 from notation_core.packages.uses import PackageImport
@@ -28,12 +29,16 @@ class EvaluationInputs:
     """Holds no handler body and no position, so most edits leave it equal."""
 
     files: tuple[tuple[str, bytes], ...]
+    tsconfigs: tuple[tuple[str, bytes], ...]
     entries: tuple[str, ...]
     imports: tuple[PackageImport, ...]
     infra: tuple[InfraEntry, ...]
     runs: tuple[Run, ...]
     # The stems of infra and of the code that it imports, which no run loads again.
     shared: tuple[str, ...]
+
+    def for_esbuild(self) -> dict[str, bytes]:
+        return {**ROOT_FILES, **dict(self.tsconfigs), **dict(self.files)}
 
 
 @dataclass(eq=False)
@@ -57,6 +62,7 @@ def evaluated_files(
     infra = (InfraEntry(path, stem_of(path), program.key_of(path)) for path in program.infra)
     inputs = EvaluationInputs(
         files=tuple(sorted({**texts, **stand_ins}.items())),
+        tsconfigs=tuple(sorted(copies.tsconfigs.items())),
         entries=tuple(sorted({*copies.entries, *(f"./{name}" for name in stand_ins)})),
         imports=tuple(sorted(copies.imports)),
         infra=tuple(sorted(infra)),

@@ -14,6 +14,7 @@ from notation_core.compiler.parse.imports import Request
 from notation_core.compiler.parse.module import IMPORTABLE
 from notation_core.compiler.parse.scopes import Binding
 from notation_core.compiler.parse.syntax import Node
+from notation_core.compiler.parse.text import file_of
 from notation_core.compiler.provider import CUSTOM, is_sdk_infra, sdk_exports
 from notation_core.diagnostics import Diagnostic, Site
 from notation_core.resolution import LocalFile, Resolution, Sdk, TypesOnly, Unresolved
@@ -86,7 +87,8 @@ def import_errors(program: Program, origins: Origins, paths: Iterable[str]) -> I
             site = module.site(module.names.jsx[0].start)
             yield Diagnostic(source.jsx.runtime.message, site, source.jsx.runtime.help)
         for request, target in source.edges.items():
-            if is_external(request.specifier, program.layout.externals):
+            is_text = request.attribute == "text"
+            if is_external(request.specifier, program.layout.externals) and not is_text:
                 continue
             if (
                 request.is_type_only
@@ -122,7 +124,10 @@ def _target_problem(request: Request, target: Resolution) -> tuple[str, str] | N
         known = ", ".join(sorted(sdk_exports()))
         return f'the SDK has no module "{target.specifier}"', f"its modules are {known}"
     if isinstance(target, LocalFile) and not target.path.endswith(IMPORTABLE):
-        advice = "list this file in the app's `assets`, and read it with node:fs"
+        advice = (
+            'add with { type: "text" } to import it as a string, or list it in the app\'s '
+            "`assets` and read it with node:fs"
+        )
         return "only TypeScript, JavaScript and JSON files can be imported", advice
     needs_code = request.form != "export" and not request.bindings
     if isinstance(target, TypesOnly) and (
@@ -137,9 +142,9 @@ def _attribute_problem(
 ) -> tuple[str, str] | None:
     local = target.path if isinstance(target, LocalFile) else None
     name, is_test = f'"{request.specifier}"', path in program.layout.tests
-    if request.attribute not in ("", "json", *BOUNDARIES):
+    if request.attribute not in ("", "json", "text", *BOUNDARIES):
         message = f'"{request.attribute}" is not a type of import'
-        return message, 'the types are "infra", "runtime" and "json"'
+        return message, 'the types are "infra", "runtime", "json" and "text"'
     if request.attribute in BOUNDARIES and not request.is_static:
         return "import() cannot cross between infra and runtime code", "use an import statement"
     if request.attribute == "infra":
@@ -195,7 +200,7 @@ def missing_export(origins: Origins, source: Source, node: Node, origin: Origin)
     close = get_close_matches(origin.name or "", names, 1)
     listed = ", ".join(names[:20]) + (" and more" if len(names) > 20 else "")
     return Diagnostic(
-        f"{origin.path} does not export a value named {origin.name}",
+        f"{file_of(origin.path)} does not export a value named {origin.name}",
         source.module.site(node.start),
         f"did you mean {close[0]}?" if close else f"it exports {listed or 'no values'}",
     )

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from notation_core.compiler.class_options import TSCONFIG, ClassOptions
+from notation_core.compiler.metadata.marks import Metadata
 from notation_core.compiler.parse.imports import Imported, Request
-from notation_core.compiler.parse.module import TYPESCRIPT, Module
-from notation_core.resolution import LocalFile, Package, Resolution, Resolver, TypesOnly
+from notation_core.compiler.parse.module import JAVASCRIPT, TYPESCRIPT, Module
+from notation_core.compiler.parse.text import is_text_module, text_module_of
+from notation_core.resolution import LocalFile, Package, Resolution, Resolver, TypesOnly, Unresolved
 from notation_core.resolution.files import Files
 from notation_core.resolution.manifest import manifests_above
 from notation_core.resolution.tree import Tree
+from notation_core.resolution.tsconfig import TsConfig
 
 BOUNDARIES = ("infra", "runtime")
-_EMIT_OPTIONS = ("experimentalDecorators", "target", "useDefineForClassFields")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Source:
     is_node_module: bool
     # Configuration that steered resolution, and files imported only for their types.
     other_inputs: frozenset[str]
+    # None if the module has nothing that they could change.
+    class_options: ClassOptions | None = None
 
     @property
     def path(self) -> str:
@@ -65,6 +68,12 @@ class Source:
     def packages(self) -> set[Package]:
         return {to for to in (*self.targets, self.jsx.runtime) if isinstance(to, Package)}
 
+    def tsconfig_in(self, folder: str) -> dict[str, bytes]:
+        """What esbuild needs to read a copy of this module in that folder."""
+        if self.class_options is None:
+            return {}
+        return {posixpath.join(folder, TSCONFIG): self.class_options.tsconfig()}
+
     @property
     def extension(self) -> str:
         """The one that makes esbuild read this module as Node would, wherever it is put."""
@@ -73,21 +82,21 @@ class Source:
         return f".m{own[1:]}" if self.is_node_module and is_plain_esm else own
 
 
-def emit_options(resolver: Resolver) -> str:
-    """The tsconfig options that change what code does, as esbuild's `--tsconfig-raw`."""
-    options = resolver.compiler_options()
-    chosen = {name: options[name] for name in _EMIT_OPTIONS if name in options}
-    return json.dumps({"compilerOptions": chosen})
+def governing_config(resolver: Resolver, path: str) -> TsConfig:
+    """Data has none, so a tsconfig beside it is never read for its sake."""
+    is_code = path.endswith((*TYPESCRIPT, *JAVASCRIPT)) and not is_text_module(path)
+    return resolver.config_of(path) if is_code else TsConfig("")
 
 
-def resolve_source(module: Module, files: Files, app_dir: str) -> Source:
+def resolve_source(module: Module, files: Files, app_dir: str, metadata: Metadata) -> Source:
     resolver = Resolver(files, app_dir)
-    options = resolver.compiler_options()
+    options = governing_config(resolver, module.path)
     jsx = _jsx(module, resolver, options)
     erases = module.path.endswith(TYPESCRIPT) and not options.get("verbatimModuleSyntax")
     values = [export.value for export in module.interface.exports.values()]
     in_use = {*(value.request if isinstance(value, Imported) else value for value in values)}
     in_use.update(module.interface.stars)
+    kept = {*jsx.factories, *metadata.imported_names}
 
     def counts(request: Request) -> bool:
         if not request.is_static or request.is_bare or request.attribute in BOUNDARIES:
@@ -95,30 +104,45 @@ def resolve_source(module: Module, files: Files, app_dir: str) -> Source:
         if not erases or request in in_use:
             return True
         return any(
-            each.references or each in in_use or each.name in jsx.factories
-            for each in request.bindings
+            each.references or each in in_use or each.name in kept for each in request.bindings
         )
 
     targets: list[Resolution | None] = []
     for_types = set(module.syntax.type_specifiers)
     for request in module.interface.requests:
         if counts(request):
-            is_require = request.form == "require"
-            targets.append(resolver.resolve(module.path, request.specifier, is_require))
+            targets.append(_target(resolver, module.path, request))
         else:
             targets.append(None)
-            for_types.add(request.specifier)
+            if request.attribute != "text":
+                for_types.add(request.specifier)
     typed = [*targets, *(resolver.resolve_types(module.path, each) for each in for_types)]
     declarations = {each.path for each in typed if isinstance(each, TypesOnly)}
     declarations.update(each.path for each in typed[len(targets) :] if isinstance(each, LocalFile))
     tree = Tree(files)
     scope = next(manifests_above(tree, posixpath.dirname(module.path)), None)
     is_node_module = scope is not None and scope.data.get("type") == "module"
-    inputs = frozenset({*resolver.consulted, *tree.consulted, *declarations})
-    return Source(module, tuple(targets), jsx, is_node_module, inputs)
+    inputs = frozenset({*resolver.consulted, *tree.consulted, *declarations, *metadata.inputs})
+    class_options = ClassOptions.of(options) if module.has_typed_classes else None
+    return Source(module, tuple(targets), jsx, is_node_module, inputs, class_options)
 
 
-def _jsx(module: Module, resolver: Resolver, options: Mapping[str, object]) -> Jsx:
+def _target(resolver: Resolver, importer: str, request: Request) -> Resolution:
+    if request.attribute != "text":
+        return resolver.resolve(importer, request.specifier, request.form == "require")
+    found = resolver.resolve_text(importer, request.specifier)
+    if isinstance(found, LocalFile):
+        return LocalFile(text_module_of(found.path))
+    if isinstance(found, Unresolved):
+        return found
+    return Unresolved(
+        f'"{request.specifier}" is not a file of the repository, so it cannot be imported as text',
+        "copy the file into the repository, or list its package in `unbundled` and read it with "
+        "node:fs",
+    )
+
+
+def _jsx(module: Module, resolver: Resolver, options: TsConfig) -> Jsx:
     if not module.names.jsx:
         return Jsx()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,16 +12,19 @@ from notation_core.compiler.parse.directives import Directive, directive_comment
 from notation_core.compiler.parse.formatting import Edit, layout_edits
 from notation_core.compiler.parse.imports import Interface, read_interface
 from notation_core.compiler.parse.masks import Masked, misreads_type_arguments, parse_masked
-from notation_core.compiler.parse.positions import Lines, SourceMap
+from notation_core.compiler.parse.positions import Insertion, Lines, Shifts, SourceMap, inserted
 from notation_core.compiler.parse.scopes import Names, bind_names
 from notation_core.compiler.parse.syntax import (
+    CLASSES,
     FUNCTIONS,
     MAX_NESTING,
     Node,
     Syntax,
     TooDeep,
     copy_tree,
+    parse_raw,
 )
+from notation_core.compiler.parse.text import file_of, is_text_module, text_as_code
 from notation_core.compiler.parse.updates import written_by
 from notation_core.diagnostics import Diagnostic, Site
 
@@ -46,6 +50,8 @@ class Module:
     names: Names
     interface: Interface
     source_map: SourceMap | None = None
+    # Set if decorators for its metadata were added to the user's text.
+    shifts: Shifts | None = None
     # Why the file could not be analysed. It then counts as empty.
     problems: tuple[Diagnostic, ...] = ()
     # What the comments above top-level statements say, and what is wrong with such comments.
@@ -68,6 +74,13 @@ class Module:
             each for each in self.syntax.root.children if each not in self.interface.statements
         )
         return any((each.get("declaration") or each).kind not in FUNCTIONS for each in statements)
+
+    @cached_property
+    def has_typed_classes(self) -> bool:
+        """Whether a tsconfig has a say in what its classes do."""
+        if self.extension not in TYPESCRIPT or b"class" not in self.syntax.text:
+            return False
+        return any(node.kind in CLASSES for node in self.syntax.root.walk())
 
     @cached_property
     def lines(self) -> Lines:
@@ -102,18 +115,38 @@ class Module:
         return self._chains[name]
 
     def site(self, offset: int) -> Site:
+        if is_text_module(self.path):
+            return Site(file_of(self.path))
         position = self.lines.position(offset)
-        line, column = self.source_map.original(position) if self.source_map else position
+        if self.source_map:
+            position = self.source_map.original(position)
+        line, column = self.shifts.original(position) if self.shifts else position
         return Site(self.path, line + 1, column + 1)
+
+
+def with_insertions(content: bytes, insertions: Sequence[Insertion]) -> tuple[bytes, Shifts | None]:
+    """The text to analyse, and the `shifts` of its module."""
+    if not insertions:
+        return content, None
+    text = normalised(content)
+    return inserted(text, insertions), Shifts(text, insertions)
+
+
+def normalised(content: bytes) -> bytes:
+    """The text that offsets count in. Raises UnicodeDecodeError."""
+    return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n").encode()
 
 
 def analyse(path: str, content: bytes) -> Module:
     """Raises NeedsEsbuild. Then call `analyse_erased` or `unreadable` with esbuild's verdict."""
     extension = posixpath.splitext(path)[1]
+    if is_text_module(path):
+        code = text_as_code(content)
+        return _analyse_tree(path, extension, code, Masked(parse_raw(code, jsx=False)), None)
     if extension not in IMPORTABLE:
         return _empty(path, ".json", b"")  # Whatever imports it is told why it cannot.
     try:
-        text = content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n").encode()
+        text = normalised(content)
     except UnicodeDecodeError as error:
         line, column = Lines(error.object).position(error.start)
         site = Site(path, line + 1, column + 1)

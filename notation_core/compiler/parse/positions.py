@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 Position = tuple[int, int]
 
@@ -41,6 +42,40 @@ class Lines:
             return start + column
         units = self.text[start : start + 4 * column].decode(errors="ignore").encode("utf-16-le")
         return start + len(units[: 2 * column].decode("utf-16-le", "ignore").encode())
+
+
+class Insertion(NamedTuple):
+    """Text for one line, which the user did not write."""
+
+    offset: int
+    text: str
+
+
+def inserted(text: bytes, insertions: Sequence[Insertion]) -> bytes:
+    """`insertions` are in order."""
+    pieces, position = [], 0
+    for offset, added in insertions:
+        pieces += [text[position:offset], added.encode()]
+        position = offset
+    return b"".join([*pieces, text[position:]])
+
+
+class Shifts:
+    """Leads from positions in a text with insertions back to those in the text without."""
+
+    def __init__(self, text: bytes, insertions: Sequence[Insertion]) -> None:
+        self._by_line: dict[int, list[tuple[int, int]]] = {}
+        lines = Lines(text)
+        for offset, added in insertions:
+            line, column = lines.position(offset)
+            self._by_line.setdefault(line, []).append((column, len(added.encode("utf-16-le")) // 2))
+
+    def original(self, position: Position) -> Position:
+        line, column = position
+        for start, width in self._by_line.get(line, ()):
+            if column > start:
+                column = max(start, column - width)
+        return line, column
 
 
 class SourceMap:

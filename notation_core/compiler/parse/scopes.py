@@ -68,6 +68,13 @@ class _Scope:
         self.bindings: dict[str, Binding] = {}
 
 
+def _around(holder: Node, scope: _Scope) -> _Scope:
+    """A parameter's decorator runs with its class, and cannot see the parameters."""
+    if holder.parent.kind == "formal_parameters" and scope.parent:
+        return scope.parent
+    return scope
+
+
 def is_deferred(node: Node) -> bool:
     """Whether the code in `node` runs later than the code around it."""
     is_field = node.kind == "public_field_definition" and "static" not in node.words
@@ -143,7 +150,7 @@ class _Binder:
                     continue
                 for child in reversed(node.children):
                     is_outside = child.kind in ("computed_property_name", "decorator")
-                    pending.append((child, scope if is_outside else inner))
+                    pending.append((child, _around(node, scope) if is_outside else inner))
         for node, scope in unresolved:
             self._resolve(node, scope)
         self.names.declarations.sort(key=lambda node: node.start)

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pants.core.goals.check import CheckRequest, CheckResult, CheckResults
-from pants.engine.fs import AddPrefix, Digest, FileContent, MergeDigests, PathGlobs
-from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.engine.target import FieldSet
 from pants.engine.unions import UnionRule
@@ -20,40 +18,34 @@ from notation_core.diagnostics import AppError, Diagnostic, has_errors
 from notation_core.resolution import Resolver
 from notation_core.resolution.config import parse_config
 from notation_core.resolution.files import LoadedFiles
-from notation_core.resolution.sources import is_declaration
-from notation_core.resolution.tree import is_outside, join, relative
-from notation_core.typegen.declarations import ENV_FILE
-from notation_core.typegen.project import project_for
-from notation_core.typegen.support import NODE_TYPES_FOLDER
+from notation_core.typegen.project import Check, Project, project_for
 from notation_core.typegen.tsc_inputs import TscInputs
-from notation_core.typegen.tsc_output import CHECK_ROOT, parse_tsc_output
+from notation_core.typegen.tsc_output import parse_tsc_output
 from notation_core.typegen.tsconfig import declaration_globs
 from notation_pants.compat import (
-    add_prefix,
     collect_rules,
     concurrently,
     execute_process,
     implicitly,
-    merge_digests,
-    path_globs_to_digest,
-    path_globs_to_paths,
-    read_unretained,
     rule,
-    store_unretained,
 )
-from notation_pants.target_types import NOT_SOURCES, MemberSourceField
-from notation_pants.util_rules.app import find_layout
+from notation_pants.target_types import MemberSourceField
+from notation_pants.util_rules.app import App, find_layout
 from notation_pants.util_rules.declarations import (
     AppsInFolder,
     apps_by_folder,
     generate_declarations,
 )
-from notation_pants.util_rules.files import literal_glob, with_files
+from notation_pants.util_rules.files import with_files
 from notation_pants.util_rules.modules import AppFolder, read_configuration
-from notation_pants.util_rules.mounts import mount_packages
 from notation_pants.util_rules.report import rendered
-from notation_pants.util_rules.repository import excluding, survey
-from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, NodeTypes, Sdk, Tsc
+from notation_pants.util_rules.tools import Sdk
+from notation_pants.util_rules.typescript import (
+    TscSandbox,
+    find_ambient,
+    load_together,
+    tsc_sandbox,
+)
 
 
 class NotationCheck(Subsystem):
@@ -87,24 +79,26 @@ async def _find_roots(group: AppsInFolder, files: LoadedFiles) -> set[str]:
     else:
         content = await with_files(files, lambda: files.read(tsconfig))
         globs = declaration_globs(posixpath.dirname(tsconfig), parse_config(tsconfig, content))
-    globs = (*globs, *NOT_SOURCES)
-    links = await survey(globs)
-    found = await path_globs_to_paths(PathGlobs([*globs, *excluding(links)]))
-    roots = {p for p in found.files if is_declaration(p) and posixpath.basename(p) != ENV_FILE}
+    roots = set(await find_ambient(globs))
     for app in group.apps:
         layout = await find_layout(app, **implicitly())
         roots.update(layout.infra, layout.runtime, layout.tests)
     return roots
 
 
-async def _digest_of(paths: Iterable[str]) -> Digest:
-    return await path_globs_to_digest(PathGlobs(sorted(map(literal_glob, paths))))
+async def _run(sandbox: TscSandbox, project: Project, check: Check, app: App) -> list[Diagnostic]:
+    subject = app.address if check == project.checks[0] else f"{check.tsconfig} for {app.address}"
+    process = sandbox.process(f"Check the types of {subject}", check.derived)
+    result = await execute_process(process, **implicitly())
+    printed = (result.stdout + result.stderr).decode(errors="replace")
+    found = parse_tsc_output(printed, check.tsconfig)
+    if result.exit_code != 0 and not found:
+        found = [Diagnostic(f"tsc ended with status {result.exit_code}\n{printed[-2000:]}".strip())]
+    return project.judged(check, found)
 
 
 @rule
-async def find_type_errors(
-    group: AppsInFolder, tsc: Tsc, sdk: Sdk, node_types: NodeTypes
-) -> TypeErrors:
+async def find_type_errors(group: AppsInFolder, sdk: Sdk) -> TypeErrors:
     configuration = await read_configuration(AppFolder(group.folder), **implicitly())
     if configuration.diagnostics:
         return TypeErrors(configuration.diagnostics)
@@ -112,42 +106,19 @@ async def find_type_errors(
     declarations, roots = await concurrently(
         generate_declarations(group, **implicitly()), _find_roots(group, files)
     )
-    files.contents.update(
-        (f.path, f.content) for f in await read_unretained(await _digest_of(roots))
-    )
+    await load_together(files, roots)
     inputs = TscInputs(files, group.folder, roots)
     try:
         project = await with_files(files, lambda: project_for(inputs, declarations, sdk.files))
-        prefixes = [join(CHECK_ROOT, configuration.lock_root)]
-        # Shared code outside the app's project uses the app's packages.
-        if any(is_outside(relative(path, configuration.lock_root)) for path in inputs.sources):
-            prefixes.append(CHECK_ROOT)
-        packages = await mount_packages(group.folder, inputs.packages, prefixes)
+        sandbox = await tsc_sandbox(
+            group.folder, configuration.lock_root, inputs, project.generated
+        )
     except AppError as error:
         return TypeErrors((*declarations.diagnostics, *error.diagnostics))
-
-    parts = await concurrently(
-        _digest_of(project.copied),
-        store_unretained(FileContent(*entry) for entry in project.generated.items()),
+    by_check = await concurrently(
+        _run(sandbox, project, check, group.apps[0]) for check in project.checks
     )
-    sources = await merge_digests(MergeDigests(parts))
-    process = Process(
-        [tsc.path, "--pretty", "false", "--project", join(CHECK_ROOT, project.derived)],
-        description=f"Check the types of {group.apps[0].address}",
-        level=LogLevel.DEBUG,
-        input_digest=await add_prefix(AddPrefix(sources, CHECK_ROOT)),
-        immutable_input_digests={
-            **tsc.immutable_input_digests,
-            **packages,
-            join(CHECK_ROOT, NODE_TYPES_FOLDER): node_types.digest,
-        },
-        remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
-    )
-    result = await execute_process(process, **implicitly())
-    printed = (result.stdout + result.stderr).decode(errors="replace")
-    found = parse_tsc_output(printed, project.tsconfig)
-    if result.exit_code != 0 and not found:
-        found = [Diagnostic(f"tsc ended with status {result.exit_code}\n{printed[-2000:]}".strip())]
+    found = [error for errors in by_check for error in errors]
     # The analysis and tsc both report a syntax error.
     lines = {(each.site.path, each.site.line) for each in declarations.diagnostics if each.site}
     new = (each for each in found if not each.site or (each.site.path, each.site.line) not in lines)

@@ -105,6 +105,7 @@ class _TestFile:
 class _CompiledTest:
     digest: Optional[Digest] = None
     packages: FrozenDict[str, Digest] = FrozenDict()  # noqa: RUF009
+    conditions: tuple[str, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
@@ -125,7 +126,7 @@ async def compile_test(test: _TestFile, esbuild: Esbuild, sdk: Sdk) -> _Compiled
         return _CompiledTest(diagnostics=error.diagnostics)
     inputs = compilation.inputs()
     process = Process(
-        [esbuild.path, *compilation.arguments(configuration.options)],
+        [esbuild.path, *compilation.arguments()],
         description=f"Compile {test.path}",
         level=LogLevel.DEBUG,
         input_digest=await store_unretained(FileContent(*entry) for entry in inputs.items()),
@@ -144,7 +145,8 @@ async def compile_test(test: _TestFile, esbuild: Esbuild, sdk: Sdk) -> _Compiled
         # Node quotes the user's own lines from these.
         path_globs_to_digest(PathGlobs(map(literal_glob, compilation.paths))),
     )
-    return _CompiledTest(await merge_digests(MergeDigests(parts)), FrozenDict(packages))
+    digest = await merge_digests(MergeDigests(parts))
+    return _CompiledTest(digest, FrozenDict(packages), configuration.conditions)
 
 
 async def _data_files(app: App, test: NotationTestFieldSet) -> list[Digest]:
@@ -187,6 +189,7 @@ async def prepare_test(
     process = Process(
         [
             *(node.path, "--enable-source-maps", "--preserve-symlinks"),
+            *(f"--conditions={name}" for name in compiled.conditions),
             f"--import={relative(app.folder, LOADER_FOLDER)}/register.mjs",
             *(f"--test-reporter={name}" for name in reporters),
             *(f"--test-reporter-destination={place}" for place in reporters.values()),

@@ -148,7 +148,7 @@ async def _bundle(request: FunctionRequest, esbuild: Esbuild, sdk: Sdk, timeout:
         **function_forwarders(packages.packed.loaders, configuration.lock_root),
     }
     process = Process(
-        [esbuild.path, *bundle_arguments(configuration.options, options)],
+        [esbuild.path, *bundle_arguments(options)],
         description=f"Bundle {app.address}#{request.id}",
         level=LogLevel.DEBUG,
         remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,

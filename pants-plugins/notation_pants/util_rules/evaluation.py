@@ -139,10 +139,8 @@ async def _packages(app: App, inputs: EvaluationInputs) -> PackedPackages:
 async def _compile(
     app: App, inputs: EvaluationInputs, packages: PackedPackages, custom: str
 ) -> FallibleProcessResult:
-    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
     esbuild, sdk = await concurrently(install_esbuild(**implicitly()), load_sdk(**implicitly()))
-    files = {"package.json": b"{}", f"{SDK_FOLDER}/{sdk_file(CUSTOM)}": custom.encode()}
-    files.update(inputs.files)
+    files = {**inputs.for_esbuild(), f"{SDK_FOLDER}/{sdk_file(CUSTOM)}": custom.encode()}
     files.update(evaluation_forwarders(packages.packed.loaders))
     own, shipped = await concurrently(
         store_unretained(FileContent(name, text) for name, text in files.items()),
@@ -151,7 +149,7 @@ async def _compile(
     # Shared code from outside the app's project uses the app's packages.
     owners = sorted({each.use.package.owner for each in inputs.imports}, reverse=True)
     process = Process(
-        [esbuild.path, *evaluation_arguments(inputs.entries, configuration.options)],
+        [esbuild.path, *evaluation_arguments(inputs.entries)],
         description=f"Compile the infra of {app.address}",
         level=LogLevel.DEBUG,
         remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,

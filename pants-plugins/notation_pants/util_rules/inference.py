@@ -17,6 +17,7 @@ from pants.engine.target import (
 from pants.engine.unions import UnionRule
 
 from notation_core.compiler.link.program import Program, is_code, reach
+from notation_core.compiler.parse.text import file_of
 from notation_core.diagnostics import Diagnostic
 from notation_pants import target_types as types
 from notation_pants.compat import (
@@ -42,7 +43,9 @@ from notation_pants.util_rules.targets import file_address, find_owned_files, se
 
 def _inputs_of(program: Program, path: str) -> list[str]:
     source = program.sources.get(path)
-    return [*(to for _, to in source.local_edges), *source.other_inputs] if source else []
+    if source is None:
+        return []
+    return [*(file_of(to) for _, to in source.local_edges), *source.other_inputs]
 
 
 async def _owners(app: App, paths: Iterable[str]) -> dict[str, tuple[Address, ...]]:

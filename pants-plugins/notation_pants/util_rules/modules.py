@@ -4,17 +4,28 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Container, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pants.engine.fs import FileContent, PathGlobs
 from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
+from notation_core.compiler.class_options import ClassOptions
 from notation_core.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
 from notation_core.compiler.link.program import Layout, Program
-from notation_core.compiler.link.source import Jsx, Source, emit_options, resolve_source
-from notation_core.compiler.parse.module import Module, NeedsEsbuild, analyse, unreadable
+from notation_core.compiler.link.source import Jsx, Source, governing_config, resolve_source
+from notation_core.compiler.metadata.job import needs_metadata
+from notation_core.compiler.metadata.marks import Metadata
+from notation_core.compiler.parse.module import (
+    Module,
+    NeedsEsbuild,
+    analyse,
+    unreadable,
+    with_insertions,
+)
+from notation_core.compiler.parse.positions import Insertion
+from notation_core.compiler.parse.text import file_of
 from notation_core.diagnostics import AppError, Diagnostic
 from notation_core.packages import package_inputs
 from notation_core.resolution import Resolver
@@ -31,6 +42,7 @@ from notation_pants.compat import (
 )
 from notation_pants.util_rules.app import App, find_layout
 from notation_pants.util_rules.files import literal_glob, with_files
+from notation_pants.util_rules.metadata import FolderRequest, find_metadata
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, install_esbuild
 
 
@@ -43,8 +55,6 @@ class AppFolder:
 class Configuration:
     """What an app's tsconfig and lockfile mean for a build."""
 
-    # For esbuild's `--tsconfig-raw`.
-    options: str = '{"compilerOptions": {}}'
     lock_root: str = ""
     # The tsconfig's `customConditions`.
     conditions: tuple[str, ...] = ()
@@ -58,10 +68,10 @@ async def read_configuration(folder: AppFolder) -> Configuration:
     resolver = Resolver(files, folder.path)
 
     def read() -> Configuration:
-        options, lock_root = emit_options(resolver), resolver.lock_root()
+        conditions, lock_root = resolver.custom_conditions(), resolver.lock_root()
         inputs = frozenset({*package_inputs(files, folder.path), *resolver.consulted})
         root = folder.path if lock_root is None else lock_root
-        return Configuration(options, root, resolver.custom_conditions(), inputs)
+        return Configuration(root, conditions, inputs)
 
     try:
         return await with_files(files, read)
@@ -72,19 +82,16 @@ async def read_configuration(folder: AppFolder) -> Configuration:
 @dataclass(frozen=True)
 class ModuleRequest:
     path: str
-    options: str
+    options: ClassOptions
+    insertions: tuple[Insertion, ...] = ()
 
 
-@rule
-async def analyse_module(request: ModuleRequest) -> Module:
-    path = request.path
-    found = await read_unretained(await path_globs_to_digest(PathGlobs([literal_glob(path)])))
+async def _analysed(path: str, content: bytes, options: ClassOptions) -> Module:
     try:
-        # A file that was deleted since it was listed: Pants notices too, and starts again.
-        return analyse(path, found[0].content if found else b"")
+        return analyse(path, content)
     except NeedsEsbuild as unparsed:
         text = unparsed.text
-    name, arguments = erase_arguments(path, request.options)
+    name, arguments = erase_arguments(path, options)
     esbuild = await install_esbuild(**implicitly())
     process = Process(
         [esbuild.path, *arguments],
@@ -101,36 +108,63 @@ async def analyse_module(request: ModuleRequest) -> Module:
     return erased_module(path, text, outputs, result.stderr)
 
 
+@rule
+async def analyse_module(request: ModuleRequest) -> Module:
+    file = PathGlobs([literal_glob(file_of(request.path))])
+    found = await read_unretained(await path_globs_to_digest(file))
+    # A file that was deleted since it was listed: Pants notices too, and starts again.
+    content, shifts = with_insertions(found[0].content if found else b"", request.insertions)
+    module = await _analysed(request.path, content, request.options)
+    module.shifts = shifts
+    return module
+
+
 @dataclass(frozen=True)
 class SourceRequest:
     folder: str
-    module: ModuleRequest
+    path: str
+
+
+async def _metadata(request: SourceRequest) -> Metadata:
+    configuration = await read_configuration(AppFolder(request.folder), **implicitly())
+    folder = FolderRequest(request.folder, configuration.lock_root, posixpath.dirname(request.path))
+    return (await find_metadata(folder, **implicitly())).of(request.path)
+
+
+async def _resolved(request: SourceRequest, resolver: Resolver, files: LoadedFiles) -> Source:
+    config = await with_files(files, lambda: governing_config(resolver, request.path))
+    plain = ModuleRequest(request.path, ClassOptions.of(config))
+    module, metadata = await analyse_module(plain, **implicitly()), Metadata()
+    if needs_metadata(module, config):
+        metadata = await _metadata(request)
+    if metadata.problems:
+        module = unreadable(request.path, *metadata.problems)
+    elif metadata.insertions:
+        decorated = replace(plain, insertions=metadata.insertions)
+        module = await analyse_module(decorated, **implicitly())
+    return await with_files(files, lambda: resolve_source(module, files, request.folder, metadata))
 
 
 @rule
 async def resolve_module(request: SourceRequest) -> Source:
-    module, files = await analyse_module(request.module, **implicitly()), LoadedFiles()
+    files = LoadedFiles()
+    resolver = Resolver(files, request.folder)
     try:
-        return await with_files(files, lambda: resolve_source(module, files, request.folder))
+        return await _resolved(request, resolver, files)
     except AppError as error:
-        broken = unreadable(module.path, *error.diagnostics)
-        return Source(broken, (), Jsx(), False, frozenset())
+        broken = unreadable(request.path, *error.diagnostics)
+        return Source(broken, (), Jsx(), False, frozenset(resolver.consulted))
 
 
 async def follow_imports(
     folder: str, seeds: Iterable[str], but: Container[str] = ()
 ) -> dict[str, Source]:
     """`seeds`, and all that they import."""
-    configuration = await read_configuration(AppFolder(folder), **implicitly())
     sources: dict[str, Source] = {}
     wave = sorted(set(seeds))
     while wave:
         found = await concurrently(
-            resolve_module(
-                SourceRequest(folder, ModuleRequest(path, configuration.options)),
-                **implicitly(),
-            )
-            for path in wave
+            resolve_module(SourceRequest(folder, path), **implicitly()) for path in wave
         )
         sources.update(zip(wave, found))
         imported = {to for each in found for _, to in each.local_edges}

@@ -20,12 +20,14 @@ from pants.engine.target import (
 from pants.engine.unions import UnionMembership, UnionRule
 
 from notation_core.app_fields import names_a_file
+from notation_core.compiler.parse.text import file_of, is_text_module
 from notation_core.diagnostics import has_errors
+from notation_core.resolution.tree import is_outside, relative
 from notation_pants import target_types as types
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
 from notation_pants.util_rules.app import App, files_matching, find_layout, function_target
 from notation_pants.util_rules.functions import find_functions
-from notation_pants.util_rules.modules import load_program
+from notation_pants.util_rules.modules import follow_imports, load_program
 from notation_pants.util_rules.tools import ToolError
 from notation_pants.util_rules.units import compile_program
 
@@ -35,19 +37,35 @@ class OwnedFiles:
     paths: frozenset[str]
 
 
+@dataclass(frozen=True)
+class _TextFiles:
+    paths: tuple[str, ...]
+
+
+@rule
+async def select_text_files(app: App) -> _TextFiles:
+    """Those in the app's folder that it imports as text, which no glob could foresee."""
+    layout = await find_layout(app, **implicitly())
+    program, tests = await concurrently(
+        load_program(app, **implicitly()), follow_imports(app.folder, layout.tests, layout.infra)
+    )
+    files = {file_of(path) for path in (*program.sources, *tests) if is_text_module(path)}
+    return _TextFiles(tuple(sorted(p for p in files if not is_outside(relative(p, app.folder)))))
+
+
 @rule
 async def find_owned_files(app: App) -> OwnedFiles:
     layout = await find_layout(app, **implicitly())
     globs = [app.owned, app.extension_files, *(each.assets for each in app.bundlings)]
     # A build that needs a file behind an absolute link says so itself.
     matched = await concurrently(files_matching(each, lambda _: False) for each in globs)
-    others = (path for each in matched for path in each)
+    texts = await select_text_files(app, **implicitly())
+    others = (path for each in (*matched, texts.paths) for path in each)
     return OwnedFiles(frozenset([*layout.infra, *layout.runtime, *layout.tests, *others]))
 
 
 def file_address(app: App, path: str) -> Address:
-    relative = path.removeprefix(f"{app.folder}/") if app.folder else path
-    return app.address.create_file(relative)
+    return app.address.create_file(relative(path, app.folder))
 
 
 @dataclass(frozen=True)
