@@ -13,7 +13,9 @@ from notation_core.cli.local_app import LocalApp, sdk_files
 from notation_core.compiler.esbuild import OUTPUT_FOLDER
 from notation_core.compiler.link.program import is_code
 from notation_core.diagnostics import AppError
-from notation_core.loader.table import FORMAT, Compilation
+from notation_core.loader.table import Compilation, encode_table
+from notation_core.resolution import Resolver
+from notation_core.resolution.files import DiskFiles
 from notation_core.typegen.support import write_files
 
 
@@ -24,12 +26,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     file = args.file.resolve()
-    app = LocalApp.around(file.parent)
-    if app is None or not (file.is_file() and is_code(file.name)):
-        print(f'{{"format": {FORMAT}, "root": "/", "modules": {{}}}}')
+    app = LocalApp.around(file if file.is_dir() else file.parent)
+    if app is None:
+        print(encode_table("/", {}, ()).decode())
         return 0
     try:
-        table = _table(app, file.relative_to(app.root).as_posix(), args.with_all_tests)
+        conditions = Resolver(DiskFiles(app.root), app.folder).custom_conditions()
+        if file.is_file() and is_code(file.name):
+            entry = file.relative_to(app.root).as_posix()
+            table = _table(app, entry, args.with_all_tests, conditions)
+        else:
+            table = encode_table("/", {}, conditions)
     except AppError as error:
         print(app.rendered(error.diagnostics), file=sys.stderr)
         return 1
@@ -37,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _table(app: LocalApp, entry: str, with_all_tests: bool) -> bytes:
+def _table(app: LocalApp, entry: str, with_all_tests: bool, conditions: tuple[str, ...]) -> bytes:
     layout = app.layout()
     tests = sorted({entry, *(layout.tests if with_all_tests else ())})
     # Whatever is run directly, such as a script or a set-up file, has a test's rights.
@@ -53,4 +60,4 @@ def _table(app: LocalApp, entry: str, with_all_tests: bool) -> bytes:
         made = folder / OUTPUT_FOLDER
         files = (path for path in made.rglob("*") if path.is_file())
         outputs = {path.relative_to(made).as_posix(): path.read_bytes() for path in files}
-    return compilation.table(outputs, str(app.root))
+    return compilation.table(outputs, str(app.root), conditions)

@@ -29,7 +29,7 @@ def load_module(path: str, content: bytes, options: ClassOptions, esbuild: str) 
     try:
         return analyse(path, content)
     except NeedsEsbuild as unparsed:
-        name, arguments = erase_arguments(path, options)
+        name, arguments = erase_arguments(path, unparsed.text, options)
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, name).write_bytes(unparsed.text)
             done = subprocess.run([esbuild, *arguments], cwd=folder, capture_output=True)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from notation_core.compiler.class_options import TSCONFIG, ClassOptions
 from notation_core.compiler.emit.printer import Printed
+from notation_core.compiler.parse.masks import may_have_decorators
 from notation_core.compiler.parse.module import Module, analyse_erased, unreadable
 from notation_core.compiler.parse.positions import Lines
 from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports, sdk_file
@@ -58,9 +59,11 @@ _ERROR = re.compile(r"^\S+ \[ERROR\] (.*)$", re.M)
 _PLACE = re.compile(r"^    (\S.*):(\d+):(\d+):$", re.M)
 
 
-def erase_arguments(path: str, options: ClassOptions) -> tuple[str, list[str]]:
+def erase_arguments(path: str, text: bytes, options: ClassOptions) -> tuple[str, list[str]]:
     """The name to save a module under, and the arguments that turn it into plain JavaScript."""
     name = "module" + posixpath.splitext(path)[1]
+    # To apply such decorators, esbuild may rename a class.
+    may_rename = options.has_legacy_decorators and may_have_decorators(text)
     return name, [
         name,
         f"--outfile={OUTPUT_FOLDER}/erased.js",
@@ -68,6 +71,7 @@ def erase_arguments(path: str, options: ClassOptions) -> tuple[str, list[str]]:
         "--sources-content=false",
         "--loader:.js=jsx",
         "--jsx=preserve",
+        *(["--keep-names"] if may_rename else []),
         f"--tsconfig-raw={options.tsconfig(verbatimModuleSyntax=True).decode()}",
         *_LOGGING,
     ]

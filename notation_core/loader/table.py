@@ -90,7 +90,9 @@ class Compilation:
         printed = {_input_name(each.source): each.printed for each in self._modules.values()}
         return read_errors(log, printed_locator(printed), None)
 
-    def table(self, outputs: Mapping[str, bytes], root: str) -> bytes:
+    def table(
+        self, outputs: Mapping[str, bytes], root: str, conditions: Iterable[str] = ()
+    ) -> bytes:
         """`outputs` are by path in the output folder. `root` may start at the table's folder."""
         bundled = [each for path, each in self._modules.items() if path in self._bundled]
         modules = {}
@@ -101,7 +103,7 @@ class Compilation:
                 "map": self._source_map(name, outputs[f"{name}.map"]),
                 "packages": _package_imports([*bundled, own] if own else bundled),
             }
-        return json.dumps({"format": FORMAT, "root": root, "modules": modules}).encode()
+        return encode_table(root, modules, conditions)
 
     def _source_map(self, name: str, encoded: bytes) -> dict[str, Any]:
         """With sources as paths from the root."""
@@ -128,6 +130,12 @@ class Compilation:
             # One of the app's `externals`, which a function gets from Lambda and a test does not.
             return f"{_MISSING}{importer}: {target.message} {target.help}"
         return target.specifier
+
+
+def encode_table(root: str, modules: Mapping[str, object], conditions: Iterable[str]) -> bytes:
+    """`conditions` are those that the hook must add, since Node was not started with them."""
+    table = {"format": FORMAT, "root": root, "modules": modules, "conditions": list(conditions)}
+    return json.dumps(table).encode()
 
 
 def _bundled_modules(program: Program, tests: list[str]) -> set[str]:

@@ -109,6 +109,9 @@ def derived_tsconfig(
         "baseUrl": None,
         "paths": paths_option(folder, options, aliases),
     }
+    if "node" in (types := strings(options.get("types"))):
+        # The SDK's index brings them in: the app's own, or else those that come with the tools.
+        overrides["types"] = [name for name in types if name != "node"]
     if has_jsx_libraries and not options.get("jsx"):
         overrides["jsx"] = "preserve"
     if not _allows_attributes(options, has_commonjs_files):

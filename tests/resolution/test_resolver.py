@@ -210,3 +210,53 @@ def test_broken_configuration_is_reported_in_place(resolver, files, site, words)
 )
 def test_the_way_out_of_an_unresolved_import(resolver, specifier, words):
     assert words in resolver({"apps/shop/orders.ts": ""}).resolve(MAIN, specifier).help
+
+
+def library(manifest, files):
+    package = {"package.json": {"name": "lib", **manifest}, **files}
+    return {**MONOREPO, **{f"packages/lib/{name}": text for name, text in package.items()}}
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        {"exports": {"types": "./dist/index.d.ts", "node": "./dist/node.js"}},
+        {"exports": {"types": "./src/index.ts", "default": "./src/node.ts"}},
+        {"types": "src/index.ts", "main": "dist/node.js"},
+    ],
+)
+def test_types_never_choose_code(resolver, manifest):
+    files = library(manifest, {"src/index.ts": "", "src/node.ts": ""})
+    app = resolver({**files, "tsconfig.json": {"compilerOptions": {"customConditions": ["types"]}}})
+    assert app.resolve(MAIN, "lib") == LocalFile("packages/lib/src/node.ts")
+    assert app.resolve_types(MAIN, "lib") == LocalFile("packages/lib/src/index.ts")
+
+
+def test_a_package_that_names_only_types_has_no_code(resolver):
+    exports = {".": {"types": "./a.d.ts"}, "./b": {"types": "./b.ts", "default": "./gone.js"}}
+    app = resolver(library({"exports": exports}, {"a.d.ts": "", "b.ts": ""}))
+    assert app.resolve(MAIN, "lib") == TypesOnly("packages/lib/a.d.ts")
+    assert '"types" does not count' in app.resolve(MAIN, "lib/b").help
+
+
+def test_a_library_has_the_apps_aliases_only_for_names_that_it_leaves_free(resolver):
+    of_app = {"baseUrl": ".", "paths": {"~/*": ["./*"], "@app/*": ["./*"]}}
+    own = {"tsconfig.json": {"compilerOptions": {"paths": {"~/*": ["./*"]}}}, "a.ts": ""}
+    files = library({"dependencies": {"config": "1"}}, own)
+    files |= {f"apps/shop/{name}.ts": "" for name in ("a", "b", "config")}
+    app = resolver({**files, "apps/shop/tsconfig.json": {"compilerOptions": of_app}})
+    importer = "packages/lib/index.ts"
+    assert app.resolve(MAIN, "~/a") == app.resolve("shared/a.ts", "~/a")
+    assert "packages/lib/tsconfig.json" not in app.consulted
+    assert app.resolve(importer, "~/a") == LocalFile("packages/lib/a.ts")
+    assert app.resolve(importer, "@app/a") == LocalFile("apps/shop/a.ts")
+    assert app.resolve(importer, "config") == Package("config", "config", "packages/lib")
+    assert "packages/lib/b" in app.resolve(importer, "~/b").help
+    assert "packages/lib/tsconfig.json" in app.consulted
+
+
+def test_text_in_a_workspace_package(resolver):
+    manifest = {"exports": {"./*": "./dist/*"}, "imports": {"#types": "./src/a.d.ts"}}
+    app = resolver(library(manifest, {"src/a.sql": "", "src/a.d.ts": ""}))
+    assert app.resolve_text(MAIN, "lib/a.sql") == LocalFile("packages/lib/src/a.sql")
+    assert app.resolve_text("packages/lib/a.ts", "#types") == LocalFile("packages/lib/src/a.d.ts")

@@ -151,14 +151,17 @@ def vitest(tmp_path_factory):
     return folder / "node_modules" / "vitest"
 
 
+VITEST_CONFIG = """
+import notation from "../.notation/loader/vitest.mjs";
+export default { plugins: [notation()] };"""
+
+
 def test_vitest(app, vitest):
     (app / "node_modules" / "vitest").symlink_to(vitest)
     write(
         app,
         {
-            "vitest.config.mjs": """
-import notation from "../.notation/loader/vitest.mjs";
-export default { plugins: [notation()] };""",
+            "vitest.config.mjs": VITEST_CONFIG,
             "src/checkout.test.ts": 'import { test } from "vitest";' + CASES,
             "src/mocked.test.ts": """
 import { expect, test, vi } from "vitest";
@@ -176,6 +179,59 @@ test("mocks", () => {
     done = run(NODE, vitest / "vitest.mjs", "run", "--testTimeout=100000", cwd=app, env=ENV)
     output = done.stdout + done.stderr
     assert "1 failed | 5 passed" in output and "src/checkout.ts:11:18" in output, output
+
+
+SET_UP = {
+    "tsconfig.json": json.dumps(
+        {
+            "compilerOptions": {
+                "customConditions": ["ours"],
+                "experimentalDecorators": True,
+                "emitDecoratorMetadata": True,
+            }
+        }
+    ),
+    "node_modules/modern/package.json": json.dumps(
+        {
+            "type": "module",
+            "exports": {
+                ".": {"types": "./index.d.ts", "ours": "./ours.js", "default": "./index.js"},
+                "./inner": {"ours": "./inner.js", "default": "./index.js"},
+            },
+        }
+    ),
+    "node_modules/modern/index.d.ts": "export class Ours {} export type Id = string;",
+    "node_modules/modern/ours.js": 'export * from "modern/inner";',
+    "node_modules/modern/inner.js": "export class Ours {}",
+    "src/note.css": "not {{ CSS",
+}
+SET_UP_CASE = """
+import assert from "node:assert/strict";
+import { Id, Ours } from "modern";
+import note from "./note.css" with { type: "text" };
+let seen;
+Reflect.metadata = (_, types) => () => void (seen = types.map((type) => type.name));
+@((_) => {}) class Service { constructor(ours: Ours, id: Id) {} }
+test("set up", () => assert.deepEqual([note, seen], ["not {{ CSS", ["Ours", "String"]]));
+"""
+
+
+def test_conditions_metadata_and_text_under_both_runners(app, vitest):
+    (app / "node_modules" / "vitest").symlink_to(vitest)
+    tests = {
+        "node.test.ts": 'import { test } from "node:test";' + SET_UP_CASE,
+        "vite.test.ts": 'import { test } from "vitest";' + SET_UP_CASE,
+    }
+    write(app, {**SET_UP, "vitest.config.mjs": VITEST_CONFIG})
+    write(app / "src", tests)
+    env = {**ENV, "NOTATION_TSC": str(TSC)}
+
+    status, output = node_test(app, "src/node.test.ts", env)
+    assert status == 0, output
+    done = run(NODE, vitest / "vitest.mjs", "run", "src/vite.test.ts", cwd=app, env=env)
+    assert done.returncode == 0, done.stdout + done.stderr
+    missing = node_test(app, "src/node.test.ts", {**ENV, "NOTATION_TSC": str(app / "nowhere")})
+    assert "set NOTATION_TSC" in missing[1]
 
 
 def test_a_functions_own_externals_need_no_declaration(app):

@@ -321,3 +321,36 @@ def test_a_program_needs_the_packages_that_hold_its_types(tmp_path):
     program.explore()
     assert Package("ms", "ms", "") in program.packages
     assert {package.name for package in program.packages} == set(names) - {"unused"}
+
+
+def test_a_library_is_judged_by_its_own_tsconfig(tmp_path):
+    of_app = {"module": "preserve", "baseUrl": ".", "paths": {"~/*": ["./lib/*"]}}
+    of_library = {
+        "experimentalDecorators": True,
+        "jsx": "preserve",
+        "moduleResolution": "node",
+        "paths": {"~/*": ["./src/*"]},
+        "strict": False,
+    }
+    files = {
+        "app/tsconfig.json": json.dumps({"compilerOptions": of_app}),
+        "app/lib/rate.ts": "export const rate = 3;",
+        "app/runtime/a.ts": """
+import { rate } from "~/rate";
+import { own } from "../../tax/src/index";
+import query from "./a.sql" with { type: "text" };
+export const both: [3, "high", string] = [rate, own, query];
+export const size: number = query; // ! 'string' is not assignable
+export const loose = (value) => value; // ! implicitly has an 'any' type
+""",
+        "tax/tsconfig.json": json.dumps({"compilerOptions": of_library}),
+        "tax/src/rate.ts": 'export const rate = "high";',
+        "tax/src/index.tsx": """
+import { rate } from "~/rate";
+const column = (target: object, key: string) => {};
+export class Order { @column total = 0; loose(value) { return <p>{value}</p>; } }
+export const own = rate;
+export const wrong: number = rate; // ! 'string' is not assignable
+""",
+    }
+    assert_as_marked(check(tmp_path, files), files)

@@ -285,5 +285,5 @@ class Function:
         with tempfile.TemporaryDirectory() as name:
             folder = shutil.copytree(self.folder / esbuild.OUTPUT_FOLDER, Path(name, "code"))
             output = node(*flags, "--input-type=module", "-e", script, cwd=folder, **variables)
-        *self.printed, results = output.splitlines()
+        *self.printed, results = output.removesuffix("\n").split("\n")
         return json.loads(results)

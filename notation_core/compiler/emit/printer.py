@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from heapq import merge
 from typing import NamedTuple, Protocol
 
+from notation_core.compiler.emit.sloppy import helpers, sloppy_edits
 from notation_core.compiler.link.keys import ExportKey
 from notation_core.compiler.link.marking import Marks
 from notation_core.compiler.link.parts import Outline, Part, Role
@@ -112,8 +113,15 @@ def quote(text: str) -> str:
 
 class Printer:
     def __init__(
-        self, outline: Outline, marks: Marks, linker: Linker, rewrites_infra: bool = True
+        self,
+        outline: Outline,
+        marks: Marks,
+        linker: Linker,
+        rewrites_infra: bool = True,
+        is_main: str = "false",
     ) -> None:
+        """`is_main` is an expression for whether Node was started with this module."""
+        self.is_main = is_main
         self.rewrites_infra = rewrites_infra
         self._unused = 0
         self.source, self.module = outline.source, outline.source.module
@@ -139,7 +147,10 @@ class Printer:
         dropped = {part.node for part in dead if part is part.statement}
         inner = [part for part in dead if part is not part.statement]
         changes = (*self._removals(inner), *self._rewrites(live), *self._lazy_imports())
-        edits = sorted((*changes, *additions.edits), key=edit_order)
+        sloppy = list(self._sloppy_edits())
+        edits = sorted((*changes, *self._main_checks(), *sloppy, *additions.edits), key=edit_order)
+        if sloppy:
+            self._write(helpers(f"{self._prefix}Sloppy").encode(), 0)
         if self.source.jsx in self.marks.needed:
             for pragma in self.source.jsx.pragmas:
                 self._write(f"// {pragma}\n".encode(), 0)
@@ -178,7 +189,8 @@ class Printer:
         text, position, closed = self.module.syntax.text, node.start, -1
         for edit in merge(within(edits), within(self.module.layout), key=edit_order):
             is_spare_semicolon = edit == Edit(closed, closed, b";")
-            if edit.start < position or edit.end > node.end or is_spare_semicolon:
+            is_beyond = edit.end > node.end or (edit.is_prefix and edit.start == node.end)
+            if edit.start < position or is_beyond or is_spare_semicolon:
                 continue
             self._write(text[position : edit.start], position, True)
             self._write(edit.text, edit.start)
@@ -266,6 +278,17 @@ class Printer:
         if node.kind.startswith("shorthand"):
             text = f"{self.module.syntax.of(node)}: {text}"
         return Edit(node.start, node.end, text.encode())
+
+    def _main_checks(self) -> Iterator[Edit]:
+        for node, is_negated in self.module.interface.main_checks:
+            text = f"!{self.is_main}" if is_negated else self.is_main
+            yield Edit(node.start, node.end, f"({text})".encode())
+
+    def _sloppy_edits(self) -> Iterator[Edit]:
+        found = sloppy_edits(self.module.syntax, self.source.sloppiness, f"{self._prefix}Sloppy")
+        for node, edits in found:
+            if next(self.outline.around(node.start, node.end)) in self.marks.live:
+                yield from edits
 
     def _lazy_imports(self) -> Iterator[Edit]:
         has_own_require = False

@@ -59,7 +59,8 @@ def loader_modules(
     for path, outline in link.outlines.items():
         if ModuleKey(path) in marks.needed:
             linker = _Linker(program, outline.source, rename)
-            printed = Printer(outline, marks, linker).run()
+            is_main = f"!!globalThis.process.argv[1]?.endsWith({quote(f'/{path}')})"
+            printed = Printer(outline, marks, linker, is_main=is_main).run()
             if isinstance(runtime := outline.source.jsx.runtime, Package):
                 linker.imports[runtime.specifier] = runtime
             modules[path] = LoaderModule(outline.source, printed, linker.imports)

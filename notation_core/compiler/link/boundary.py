@@ -11,6 +11,7 @@ from notation_core.compiler.link.program import Program, is_external
 from notation_core.compiler.link.source import BOUNDARIES, Source
 from notation_core.compiler.parse.access import initial_value, literal, property_name, unwrap
 from notation_core.compiler.parse.imports import Request
+from notation_core.compiler.parse.main_checks import missing_members
 from notation_core.compiler.parse.module import IMPORTABLE
 from notation_core.compiler.parse.scopes import Binding
 from notation_core.compiler.parse.syntax import Node
@@ -77,6 +78,7 @@ def import_errors(program: Program, origins: Origins, paths: Iterable[str]) -> I
         module = source.module
         yield from module.problems
         yield from module.directive_problems
+        yield from _lost_in_bundles(source)
         for call in module.interface.unfollowable:
             yield Diagnostic(
                 "this import's path is computed, so the build cannot tell which files it needs",
@@ -103,6 +105,22 @@ def import_errors(program: Program, origins: Origins, paths: Iterable[str]) -> I
                 yield Diagnostic(problem[0], module.site(request.node.start), problem[1])
             else:
                 yield from _missing_names(origins, source, request)
+
+
+def _lost_in_bundles(source: Source) -> Iterator[Diagnostic]:
+    module = source.module
+    for node, what in source.sloppiness.refused:
+        yield Diagnostic(
+            f"this {what}, which means something else in a bundle, where all code is strict",
+            module.site(node.start),
+            'make the code work in strict mode, and start the file with "use strict"',
+        )
+    for node, member in missing_members(module.syntax, module.names):
+        yield Diagnostic(
+            f"a bundle has no `module.{member}`",
+            module.site(node.start),
+            "use `require.main === module`, `__filename` or `require` in its place",
+        )
 
 
 def missing_attribute(program: Program, source: Source, request: Request) -> Diagnostic:

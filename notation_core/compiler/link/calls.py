@@ -118,6 +118,9 @@ class Calls:
         self._pass_arguments(frame, call)
         if not function.is_arrow:
             machine.add(frame.this, call.this)
+        sloppy = self.world.unit.sources[frame.module.path].sloppiness.functions
+        if not call.this and frame.function in sloppy:
+            machine.add(frame.this, (machine.globals,))
         is_generator = frame.function is not None and "*" in frame.function.words
         is_late = call.is_deferred or is_generator or (function.is_async and not call.is_awaited)
         machine.link(at, frame, Timing.LATER if is_late else Timing.NOW)

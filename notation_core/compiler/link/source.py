@@ -10,6 +10,7 @@ from notation_core.compiler.class_options import TSCONFIG, ClassOptions
 from notation_core.compiler.metadata.marks import Metadata
 from notation_core.compiler.parse.imports import Imported, Request
 from notation_core.compiler.parse.module import JAVASCRIPT, TYPESCRIPT, Module
+from notation_core.compiler.parse.sloppy import Sloppiness
 from notation_core.compiler.parse.text import is_text_module, text_module_of
 from notation_core.resolution import LocalFile, Package, Resolution, Resolver, TypesOnly, Unresolved
 from notation_core.resolution.files import Files
@@ -67,6 +68,16 @@ class Source:
     @property
     def packages(self) -> set[Package]:
         return {to for to in (*self.targets, self.jsx.runtime) if isinstance(to, Package)}
+
+    @cached_property
+    def sloppiness(self) -> Sloppiness:
+        """Empty unless Node runs it as CommonJS. tsc's output is always strict."""
+        statements = (each.kind for each in self.module.syntax.root.children)
+        is_script = {"export_statement", "import_statement"}.isdisjoint(statements)
+        is_plain = self.path.endswith((".js", ".jsx")) and not self.is_node_module
+        if is_script and (is_plain or self.path.endswith(".cjs")):
+            return self.module.sloppiness
+        return Sloppiness()
 
     def tsconfig_in(self, folder: str) -> dict[str, bytes]:
         """What esbuild needs to read a copy of this module in that folder."""

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from notation_core.compiler.link.program import reach
-from notation_core.compiler.metadata.marks import Metadata, marked, read_metadata
+from notation_core.compiler.metadata.marks import Metadata, marked, misread, read_metadata
 from notation_core.compiler.parse.module import TYPESCRIPT, Module, normalised
 from notation_core.diagnostics import Diagnostic, Site
 from notation_core.resolution.config import strings
@@ -21,12 +21,14 @@ from notation_core.resolution.tsconfig import TsConfig
 from notation_core.typegen.declarations import TYPES_FOLDER, relative
 from notation_core.typegen.support import sdk_types
 from notation_core.typegen.tsc_inputs import TscInputs
+from notation_core.typegen.tsc_output import CHECK_ROOT
 from notation_core.typegen.tsconfig import paths_option
 
 _OUTPUT = ".notation/emitted"
 # The options of the folder's tsconfig that can change what a type is, or which imports stay.
 _TAKEN = ("allowJs", "isolatedModules", "lib", "strict", "strictNullChecks")
 _TAKEN_FROM_APP = ("customConditions", "moduleSuffixes", "rootDirs", "typeRoots")
+_SYNTAX_ERROR = re.compile(r"^(\S.*?)\((\d+),\d+\): error TS1\d{3}:", re.MULTILINE)
 _FIXED = {
     "emitDecoratorMetadata": True,
     "experimentalDecorators": True,
@@ -112,14 +114,20 @@ class MetadataJob:
 
     def results(self, written: Mapping[str, bytes], log: bytes) -> dict[str, Metadata]:
         """`written` has those of `outputs` that tsc wrote."""
-        results = {}
+        results, printed = {}, log.decode(errors="replace")
+        # The file itself has been parsed, so such an error comes of a misplaced mark.
+        errors = _SYNTAX_ERROR.findall(printed.replace(f"{CHECK_ROOT}/", ""))
+        broken = {path: Site(path, int(line)) for path, line in reversed(errors)}
         for path, output in self.outputs.items():
             inputs = frozenset(reach([path, *self._ambient], self.inputs.imports.__getitem__))
-            if output in written:
+            if path in broken:
+                results[path] = Metadata(problems=(misread(broken[path]),))
+            elif output in written:
                 emitted = written[output].decode(errors="replace")
                 results[path] = read_metadata(path, self._texts[path], emitted, inputs - {path})
             else:
-                printed = log.decode(errors="replace")[-2000:]
-                message = f"tsc could not work out this file's decorator metadata\n{printed}"
+                message = (
+                    f"tsc could not work out this file's decorator metadata\n{printed[-2000:]}"
+                )
                 results[path] = Metadata(problems=(Diagnostic(message.strip(), Site(path)),))
         return results

@@ -10,13 +10,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from notation_core.compiler.parse.masks import parse_masked
+from notation_core.compiler.parse.masks import may_have_decorators, parse_masked, tokens_of
 from notation_core.compiler.parse.positions import Insertion, Lines, inserted
 from notation_core.diagnostics import Diagnostic, Site
 
 _MARK = "$notationMark"
-# Rules out most files without parsing them. Many have `"@scope/name"` or ` * @param`.
-_MAYBE_DECORATOR = re.compile(rb"""(?<!["'])(?<!\n \* )@""")
+_BRACKETS = {"(": {"(": 1, ")": -1}, "<": {"<": 1, ">": -1, ">>": -2, ">>>": -3}}
 # tsc writes each entry of a list of decorators on a line of its own.
 _ENTRY = r"""^ +__metadata\(("design:\w+", .*)\),?$"""
 _ENTRIES = re.compile(rf"{re.escape(_MARK)}(\d+)\)?,((?:\n{_ENTRY})+)", re.MULTILINE)
@@ -45,14 +44,36 @@ def marked(path: str, text: bytes) -> bytes | None:
 
 
 def _decorator_ends(path: str, text: bytes) -> Iterator[int]:
-    if not _MAYBE_DECORATOR.search(text):
+    if not may_have_decorators(text):
         return
-    pending = [parse_masked(text, jsx=path.endswith("x")).tree.root_node]
-    while pending:
-        node = pending.pop()
-        if node.type == "decorator":
-            yield node.end_byte
-        pending += node.named_children
+    # It goes by tokens, since the grammar knows only the simpler kinds of decorator.
+    tokens = list(tokens_of(parse_masked(text, jsx=path.endswith("x")).tree.root_node))
+    words = [token.type for token in tokens]
+    for at, word in enumerate(words):
+        if word == "@" and at + 1 < len(words):
+            yield tokens[_last_of_decorator(words, at + 1)].end_byte
+
+
+def _last_of_decorator(words: list[str], first: int) -> int:
+    last = _closing(words, first)
+    while last + 2 < len(words):
+        if words[last + 1] in (".", "?.", "optional_chain"):
+            last = _closing(words, last + 2)
+        elif words[last + 1] in ("!", "(", "<"):
+            last = _closing(words, last + 1)
+        else:
+            break
+    return last
+
+
+def _closing(words: list[str], first: int) -> int:
+    """The bracket that matches the word at `first`, or that word itself if it opens nothing."""
+    steps, depth = _BRACKETS.get(words[first], {}), 0
+    for at in range(first, len(words)):
+        depth += steps.get(words[at], 0)
+        if depth <= 0:
+            return at
+    return first
 
 
 def read_metadata(path: str, text: bytes, emitted: str, inputs: frozenset[str]) -> Metadata:
@@ -68,9 +89,7 @@ def read_metadata(path: str, text: bytes, emitted: str, inputs: frozenset[str]) 
         for name in sorted(set(_LOOKED_UP.findall(found[2])) - imported):
             problems.append(_unknown_type(name, Site(path, line + 1, column + 1)))
     if len(insertions) != len(re.findall(_ENTRY, emitted, re.MULTILINE)):
-        message = "Notation cannot tell which decorator some of this file's metadata belongs to"
-        advice = "move its decorated classes to a file of their own"
-        problems.append(Diagnostic(message, Site(path), advice))
+        problems.append(misread(Site(path)))
     insertions.sort(key=lambda each: each.offset)
     return Metadata(tuple(insertions), imported, inputs, tuple(problems))
 
@@ -84,7 +103,16 @@ def _decorator(entry: str, classes: dict[str, str]) -> str:
     if temporaries:
         call = _NAME.sub(lambda name: temporaries.get(name[0], name[0]), call)
         call = f"(({', '.join(temporaries.values())}) => {call})()"
-    return f" @({call} ?? (() => {{}})) "
+    # `Object` gives a function back. The grammar cannot read this in plain parentheses.
+    return f" @Object({call} ?? (() => {{}})) "
+
+
+def misread(site: Site) -> Diagnostic:
+    return Diagnostic(
+        "Notation cannot tell where a decorator ends, and so cannot add its metadata",
+        site,
+        "write each decorator as a name or a call, such as @Column() or @orm.column",
+    )
 
 
 def _unknown_type(name: str, site: Site) -> Diagnostic:

@@ -32,6 +32,8 @@ class Edit(NamedTuple):
     text: bytes = b""
     # Whether it also removes the semicolon that would have been added at its end.
     ends_statement: bool = False
+    # Whether it belongs to the code that starts here, and not to any that ends here.
+    is_prefix: bool = False
 
 
 def layout_edits(syntax: Syntax) -> list[Edit]:
@@ -49,8 +51,8 @@ def layout_edits(syntax: Syntax) -> list[Edit]:
     return sorted(changes, key=edit_order)
 
 
-def edit_order(edit: Edit) -> tuple[int, bool, int]:
-    return edit.start, edit.end > edit.start, -edit.end
+def edit_order(edit: Edit) -> tuple[int, bool, bool, int]:
+    return edit.start, edit.end > edit.start, edit.is_prefix, -edit.end
 
 
 def statements_of(block: Node) -> list[Node]:

@@ -15,7 +15,9 @@ from notation_core.compiler.parse.access import (
     property_name,
     root_of,
     unwrap,
+    wrapped,
 )
+from notation_core.compiler.parse.main_checks import MainCheck, main_checks
 from notation_core.compiler.parse.scopes import Binding, Names
 from notation_core.compiler.parse.syntax import Node, Syntax
 
@@ -68,6 +70,7 @@ class Interface:
     statements: dict[Node, Request | None] = field(default_factory=dict)
     # `import()` calls with a computed, relative specifier.
     unfollowable: list[Node] = field(default_factory=list)
+    main_checks: list[MainCheck] = field(default_factory=list)
     is_commonjs: bool = False
 
 
@@ -92,10 +95,14 @@ class _Reader:
         for calls in self.names.calls.values():
             for call in calls:
                 self._call(call)
+        self.found.main_checks = main_checks(self.syntax, self.names)
         self.found.requests.sort(key=lambda request: request.node.start)
         is_attributed = any(request.attribute for request in self.found.requests)
         if not is_attributed and all(each.kind != "export_statement" for each in statements):
-            globals_used = {self.syntax.of(node) for node in self.names.globals}
+            # An ES module may have `require.main === module` too.
+            checks = {check.node for check in self.found.main_checks}
+            used = (node for node in self.names.globals if wrapped(node).parent not in checks)
+            globals_used = {self.syntax.of(node) for node in used}
             self.found.is_commonjs = bool(globals_used & {"exports", "module"})
         return self.found
 

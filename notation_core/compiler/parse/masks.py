@@ -16,6 +16,8 @@ from notation_core.compiler.parse.syntax import Node, Syntax, parse_raw
 _OPERATORS_AFTER_A_NAME = (b"as", b"in", b"instanceof", b"of", b"satisfies")
 _AFTER_A_MEMBER_NAME = (b"(", b"=", b";", b"}", b":", b"?", b"<", b"!")
 _END_OF_TYPE_ARGUMENTS = re.compile(rb"(?<!=)>\s*[(`]")
+# Many files have `"@scope/name"` or ` * @param`.
+_MAYBE_DECORATOR = re.compile(rb"""(?<!["'])(?<!\n \* )@""")
 _OPERATIONS = ("binary_expression", "unary_expression", "update_expression", "yield_expression")
 
 
@@ -35,11 +37,15 @@ def parse_masked(text: bytes, jsx: bool) -> Masked:
         if not root.has_error and not _has_token(root, bytes(shown), b"using"):
             break
         before = bytes(shown)
-        _mask(list(_tokens(root)), shown, masked.attributes)
+        _mask(list(tokens_of(root)), shown, masked.attributes)
         if shown == before:
             break
         masked.tree = parse_raw(bytes(shown), jsx)
     return masked
+
+
+def may_have_decorators(text: bytes) -> bool:
+    return bool(_MAYBE_DECORATOR.search(text))
 
 
 def misreads_type_arguments(syntax: Syntax) -> bool:
@@ -69,7 +75,7 @@ def _has_token(root: tree_sitter.Node, text: bytes, word: bytes) -> bool:
     return False
 
 
-def _tokens(root: tree_sitter.Node) -> Iterator[tree_sitter.Node]:
+def tokens_of(root: tree_sitter.Node) -> Iterator[tree_sitter.Node]:
     pending = [root]
     while pending:
         node = pending.pop()

@@ -14,6 +14,7 @@ from notation_core.compiler.parse.imports import Interface, read_interface
 from notation_core.compiler.parse.masks import Masked, misreads_type_arguments, parse_masked
 from notation_core.compiler.parse.positions import Insertion, Lines, Shifts, SourceMap, inserted
 from notation_core.compiler.parse.scopes import Names, bind_names
+from notation_core.compiler.parse.sloppy import Sloppiness, find_sloppiness
 from notation_core.compiler.parse.syntax import (
     CLASSES,
     FUNCTIONS,
@@ -81,6 +82,10 @@ class Module:
         if self.extension not in TYPESCRIPT or b"class" not in self.syntax.text:
             return False
         return any(node.kind in CLASSES for node in self.syntax.root.walk())
+
+    @cached_property
+    def sloppiness(self) -> Sloppiness:
+        return find_sloppiness(self.syntax, self.names)
 
     @cached_property
     def lines(self) -> Lines:

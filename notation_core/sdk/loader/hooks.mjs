@@ -10,12 +10,13 @@ const modules = new Modules({ tableFile: process.env.NOTATION_TEST_MODULES });
 const fileOf = (url) => (url?.startsWith("file:") ? fileURLToPath(url) : "");
 
 /** @type {import("node:module").ResolveHookSync} */
-export function resolve(specifier, context, next) {
+export function resolve(specifier, given, next) {
+  const context = { ...given, conditions: [...given.conditions, ...modules.conditions] };
   const importer = fileOf(context.parentURL);
   const file = modules.file(importer, specifier);
   if (file) return { url: pathToFileURL(file).href, shortCircuit: true };
   const wanted = modules.package(importer, specifier);
-  if (!wanted || [...context.conditions].includes("require")) return next(specifier, context);
+  if (!wanted || context.conditions.includes("require")) return next(specifier, context);
 
   /** @param {import("node:module").ResolveFnOutput} found */
   const finish = (found) => {

@@ -7,7 +7,7 @@ import path from "node:path";
 /**
  * @typedef {{ owner: string, names: string[], isNodeModule: boolean }} PackageImport
  * @typedef {{ code: string, map: { sources: string[] }, packages: Record<string, PackageImport> }} Module
- * @typedef {{ format: number, root: string, modules: Record<string, Module> }} Table
+ * @typedef {{ format: number, root: string, modules: Record<string, Module>, conditions?: string[] }} Table
  */
 
 const FORMAT = 1;
@@ -19,6 +19,11 @@ export class Modules {
   /** @type {Map<string, Module & { root: string }>} */
   #known = new Map();
   #options;
+  /**
+   * The `customConditions` of the apps that have been loaded.
+   * @type {Set<string>}
+   */
+  conditions = new Set();
 
   /**
    * @param {{ tableFile?: string | undefined, flags?: string[] }} options
@@ -63,6 +68,14 @@ export class Modules {
     return { ...found, declaredIn: path.join(module.root, found.owner, "package.json") };
   }
 
+  /**
+   * Learns the conditions of the app around `folder`, before any module is asked for.
+   * @param {string} folder
+   */
+  visit(folder) {
+    this.#add(compile([folder]), ".");
+  }
+
   forget() {
     this.#known.clear();
   }
@@ -75,6 +88,7 @@ export class Modules {
     if (table.format !== FORMAT) {
       throw plainError("This loader hook is from another version of Notation. Run notation types.");
     }
+    for (const name of table.conditions ?? []) this.conditions.add(name);
     const root = path.resolve(folder, table.root);
     for (const [name, module] of Object.entries(table.modules)) {
       module.map.sources = module.map.sources.map((source) => path.join(root, source));

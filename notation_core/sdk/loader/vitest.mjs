@@ -19,6 +19,17 @@ export default function notation() {
     name: "notation",
     enforce: /** @type {const} */ ("pre"),
 
+    /**
+     * Vitest hands these to Node too. Vite drops its defaults from a list that is given.
+     * @param {{ root?: string, ssr?: { resolve?: { conditions?: string[] } } }} config
+     */
+    config(config) {
+      modules.visit(config.root ?? process.cwd());
+      if (modules.conditions.size === 0) return undefined;
+      const defaults = config.ssr?.resolve?.conditions ? [] : ["node", "development|production"];
+      return { ssr: { resolve: { conditions: [...defaults, ...modules.conditions] } } };
+    },
+
     /** @param {Server} started */
     configureServer(started) {
       server = started;

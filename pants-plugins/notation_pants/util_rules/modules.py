@@ -91,7 +91,7 @@ async def _analysed(path: str, content: bytes, options: ClassOptions) -> Module:
         return analyse(path, content)
     except NeedsEsbuild as unparsed:
         text = unparsed.text
-    name, arguments = erase_arguments(path, options)
+    name, arguments = erase_arguments(path, text, options)
     esbuild = await install_esbuild(**implicitly())
     process = Process(
         [esbuild.path, *arguments],
