@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -42,15 +42,19 @@ class Project:
     # tsc needs these, and the rest of its inputs' `paths`.
     generated: Mapping[str, bytes]
 
-    def judged(self, check: Check, found: Iterable[Diagnostic]) -> list[Diagnostic]:
-        """Every check reads other files too, with options that are not theirs."""
-
-        def judge(error: Diagnostic) -> Check:
-            if error.site is None or error.site.path == check.tsconfig:
-                return check
-            return self.judges.get(error.site.path, self.checks[0])
-
-        return [error for error in found if judge(error) == check]
+    def judged(self, by_check: Sequence[Sequence[Diagnostic]]) -> list[Diagnostic]:
+        """Each check also reads files, and takes options, that are another's to judge."""
+        of_app = {error.message for error in by_check[0]}
+        errors = []
+        for check, found in zip(self.checks, by_check):
+            for error in found:
+                if error.site and error.site.path != check.tsconfig:
+                    is_own = self.judges.get(error.site.path, self.checks[0]) == check
+                else:
+                    is_own = check == self.checks[0] or error.message not in of_app
+                if is_own:
+                    errors.append(error)
+        return errors
 
 
 class _Libraries(NamedTuple):

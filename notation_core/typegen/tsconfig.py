@@ -68,10 +68,16 @@ def library_overrides(app: Mapping[str, object], library: TsConfig) -> dict[str,
     for name in ("allowImportingTsExtensions", "lib"):
         if library.get(name) and library.get(name) != app.get(name):
             overrides[name] = library.get(name)
+    if _is_for_node(app.get("module")) and not _is_for_node(library.get("module")):
+        overrides.update(module="preserve", moduleResolution="bundler")
     # Its `target` is not taken, since TypeScript 7 refuses the oldest.
     if overrides or library.get("target") != app.get("target"):
         overrides["useDefineForClassFields"] = ClassOptions.of(library).defines_fields
     return overrides
+
+
+def _is_for_node(module: object) -> bool:
+    return str(module).lower().startswith("node")
 
 
 def extending(base: str, overrides: Mapping[str, object], roots: Iterable[str]) -> bytes:

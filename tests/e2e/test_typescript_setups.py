@@ -37,7 +37,7 @@ APP = {
         import { Id } from "~/id";
         import { Client, Options } from "client";
         export const types: string[] = [];
-        Object.assign(Reflect, { metadata: (_: string, type: any) => () => void types.push(type.name) });
+        (Reflect as any).metadata = (_: string, type: any) => () => void types.push(type.name);
         const column = (_: object, key: string) => {};
         class Row { @column id!: Id; @column client!: Client; @column options!: Options }
         """,

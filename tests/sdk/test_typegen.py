@@ -94,14 +94,14 @@ def check(tmp_path, files, undeclared=()):
     write(sandbox, {**{p: (repo / p).read_bytes() for p in program.paths}, **project.generated})
     for package in ("@types", "undici-types"):
         shutil.copytree(TOOLS / package, sandbox / NODE_TYPES_FOLDER / package)
-    judged = []
+    by_check = []
     for each in project.checks:
         flags = ("--pretty", "false", "-p", f"{CHECK_ROOT}/{each.derived}")
         done = run(TSC, *flags, cwd=sandbox.parent)
         found = parse_tsc_output(done.stdout, each.tsconfig)
         assert bool(found) == bool(done.returncode) and "sandbox" not in repr(found)
-        judged += project.judged(each, found)
-    return judged
+        by_check.append(found)
+    return project.judged(by_check)
 
 
 def assert_as_marked(found, files):

@@ -126,8 +126,6 @@ class MetadataJob:
                 emitted = written[output].decode(errors="replace")
                 results[path] = read_metadata(path, self._texts[path], emitted, inputs - {path})
             else:
-                message = (
-                    f"tsc could not work out this file's decorator metadata\n{printed[-2000:]}"
-                )
+                message = f"tsc gave no decorator metadata for this file\n{printed[-2000:]}"
                 results[path] = Metadata(problems=(Diagnostic(message.strip(), Site(path)),))
         return results

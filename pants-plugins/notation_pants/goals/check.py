@@ -94,7 +94,7 @@ async def _run(sandbox: TscSandbox, project: Project, check: Check, app: App) ->
     found = parse_tsc_output(printed, check.tsconfig)
     if result.exit_code != 0 and not found:
         found = [Diagnostic(f"tsc ended with status {result.exit_code}\n{printed[-2000:]}".strip())]
-    return project.judged(check, found)
+    return found
 
 
 @rule
@@ -118,7 +118,7 @@ async def find_type_errors(group: AppsInFolder, sdk: Sdk) -> TypeErrors:
     by_check = await concurrently(
         _run(sandbox, project, check, group.apps[0]) for check in project.checks
     )
-    found = [error for errors in by_check for error in errors]
+    found = project.judged(by_check)
     # The analysis and tsc both report a syntax error.
     lines = {(each.site.path, each.site.line) for each in declarations.diagnostics if each.site}
     new = (each for each in found if not each.site or (each.site.path, each.site.line) not in lines)

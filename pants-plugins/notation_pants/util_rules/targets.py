@@ -46,9 +46,8 @@ class _TextFiles:
 async def select_text_files(app: App) -> _TextFiles:
     """Those in the app's folder that it imports as text, which no glob could foresee."""
     layout = await find_layout(app, **implicitly())
-    program, tests = await concurrently(
-        load_program(app, **implicitly()), follow_imports(app.folder, layout.tests, layout.infra)
-    )
+    program = await load_program(app, **implicitly())
+    tests = await follow_imports(app.folder, layout.tests, but=program.sources)
     files = {file_of(path) for path in (*program.sources, *tests) if is_text_module(path)}
     return _TextFiles(tuple(sorted(p for p in files if not is_outside(relative(p, app.folder)))))
 
