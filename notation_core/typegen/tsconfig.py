@@ -104,7 +104,7 @@ def derived_tsconfig(
     folder = posixpath.dirname(base)
     takes_javascript = options.get("allowJs", options.get("checkJs"))
     listed = [path for path in roots if takes_javascript or not path.endswith(_JAVASCRIPT)]
-    overrides = {
+    overrides: dict[str, object] = {
         "noEmit": True,
         # Libraries are read as sources, wherever they are, and not as built projects.
         "composite": False,

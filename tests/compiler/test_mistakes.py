@@ -71,7 +71,7 @@ MISTAKES = {
         **handler("return value;", f'import {{ value }} from {HERE}"../lib/only";'),
         "lib/only.d.ts": "export const value: number;",
     },
-    "list this file in the app's `assets`": {
+    "list it in the app's `assets`": {
         **handler("return sql;", f'import sql from {HERE}"./query.sql";'),
         "runtime/query.sql": "select 1",
     },
