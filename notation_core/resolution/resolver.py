@@ -38,7 +38,12 @@ from notation_core.resolution.specifiers import (
     types_package,
 )
 from notation_core.resolution.tree import Tree, ancestors, is_installed, is_outside, join, relative
-from notation_core.resolution.tsconfig import TsConfig, config_file, load_for_folder, load_tsconfig
+from notation_core.resolution.tsconfig import (
+    TsConfig,
+    config_file,
+    config_for_folder,
+    load_tsconfig,
+)
 from notation_core.resolution.workspace import LocalPackages
 
 
@@ -127,10 +132,9 @@ class Resolver:
             around_app = set(ancestors(self._app_dir))
             places = (place for place in ancestors(folder) if place not in around_app)
             paths = (join(place, "tsconfig.json") for place in places)
-            if own := next(filter(self._tree.is_file, paths), None):
-                self._configs[folder] = load_for_folder(self._tree, own, folder, self._find_base)
-            else:
-                self._configs[folder] = self._config
+            own = next(filter(self._tree.is_file, paths), None)
+            config = load_tsconfig(self._tree, own, self._find_base) if own else self._config
+            self._configs[folder] = config_for_folder(self._tree, config, folder, self._find_base)
         return self._configs[folder]
 
     def _config_with(self, option: str, folder: str) -> TsConfig:

@@ -107,11 +107,12 @@ def load_tsconfig(tree: Tree, path: str, find_base: FindBase) -> TsConfig:
     return config
 
 
-def load_for_folder(tree: Tree, path: str, folder: str, find_base: FindBase) -> TsConfig:
+def config_for_folder(tree: Tree, config: TsConfig, folder: str, find_base: FindBase) -> TsConfig:
     """A tsconfig may leave a folder to one of its `references`, such as tsconfig.lib.json."""
-    config = load_tsconfig(tree, path, find_base)
-    references = parse_config(path, tree.read(path)).get("references")
-    if config.covers(folder) or not isinstance(references, list):
+    if config.path is None:
+        return config
+    references = parse_config(config.path, tree.read(config.path)).get("references")
+    if not isinstance(references, list) or config.covers(folder):
         return config
     for written in strings([table(each).get("path") for each in references]):
         referenced = config.place(config.folder, written)

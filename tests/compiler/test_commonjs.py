@@ -24,6 +24,7 @@ SLOPPY = {
     "this in constructors": "function A() { this.n = 1\nthis.B = Array\nthis.b = new this.B(2) } return new A().b.length",
     "strict islands": "function f() { 'use strict'; return this } class A { static f() { return this } } var g = A.f; return [f() === undefined, g() === undefined]",
     "frozen": "var o = Object.freeze({ a: 1 }), k = 'a';o.a = 2;o[k]++;o.b ||= 1;[o.a] = [5];return [(o).a += 3, delete o.a, delete (o['z']), o]",
+    "optional": "var o = Object.freeze({}), none; o[none?.a] = 1; return [o, delete none?.a.b]",
     "primitive": "var s = 'ab'; s.x = 1; s[0] = 'c'; return [s, s.x === undefined]",
     "setter": "var o = { set a(v) { throw new RangeError() } }; try { o.a = 1 } catch (error) { return error.name }",
     "nested writes": "var a = { b: {} }, i = 0; a.b[a.i = i++] = a /* c */ . d = 1 in [a.c = {}]; return a",

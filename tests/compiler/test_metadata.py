@@ -138,6 +138,20 @@ def test_a_file_that_only_esbuild_can_parse(build, code):
     assert app.functions["a"].call() == under_tsc(app)
 
 
+def test_the_option_may_be_in_a_referenced_tsconfig_and_the_class_in_any_kind_of_file(build):
+    code = 'import { d } from "./record"; import { Base } from "./kinds"; export @d class A { constructor(a: Base) {} }'
+    files = {
+        **decorated('import "./one"; import "./two.mjs"; import "./three.cjs";'),
+        **dict.fromkeys(("lib/one.tsx", "lib/two.mts", "lib/three.cts"), code),
+        "tsconfig.json": '{"files": [], "references": [{"path": "./spec.json"}, {"path": "./app.json"}]}',
+        "spec.json": '{"include": ["**/*.spec.ts"]}',
+        "app.json": json.dumps({"compilerOptions": OPTIONS, "include": ["lib/**/*.ts"]}),
+    }
+    expected = ["A.undefined design:paramtypes [Base]", "decorated undefined "]
+
+    assert build(MODULE, files).functions["a"].call() == expected * 3
+
+
 def test_nothing_needs_to_define_reflect_metadata(build):
     code = (
         "const d = () => {}; @d class A { constructor(@d a: Date) {} } export const work = () => 1;"

@@ -88,7 +88,7 @@ class _Finder:
         self.written.add(target)
         text = self.syntax.of(target)
         if target.kind in MEMBERS:
-            is_optional = any(each.kind == "optional_chain" for each in target.walk())
+            is_optional = _is_optional(target)
             if text != "module.exports" and target["object"].kind != "super" and not is_optional:
                 self.found.members.append(target)
         elif writer.kind == "unary_expression":
@@ -167,6 +167,15 @@ def _is_inner(use: Node) -> bool:
     holder = use.binding.declarations[0].parent
     is_in_block = holder.parent.kind != "program" and holder.parent.parent.kind not in FUNCTIONS
     return use.binding.kind == "parameter" or (holder.kind in FUNCTIONS and is_in_block)
+
+
+def _is_optional(node: Node) -> bool:
+    """Whether a `?.` may cut it short, which only `delete` allows."""
+    while node.kind in MEMBERS or node.kind == "call_expression":
+        if any(child.kind == "optional_chain" for child in node.children):
+            return True
+        node = node.children[0]
+    return False
 
 
 def _targets(node: Node) -> list[Node]:
