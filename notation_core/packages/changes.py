@@ -12,7 +12,13 @@ from notation_core.resolution.berry_lock import plain_range
 from notation_core.resolution.bun_lock import BunLock, flat_overrides
 from notation_core.resolution.config import decode, key_site, strings, table
 from notation_core.resolution.lock import Importer, Link, Lock
-from notation_core.resolution.manifest import SECTIONS, Manifest, declared_ranges, manifest_in
+from notation_core.resolution.manifest import (
+    PRODUCTION_SECTIONS,
+    SECTIONS,
+    Manifest,
+    declared_ranges,
+    manifest_in,
+)
 from notation_core.resolution.pnpm_lock import RUNTIME, PnpmLock
 from notation_core.resolution.project import Project
 from notation_core.resolution.ranges import intersect, is_range, satisfies, split_request
@@ -44,7 +50,7 @@ class _Comparison:
         importer = self.project.importer(manifest) or Importer({}, {})
         if importer.ranges is None:
             return
-        sections = [s for s in SECTIONS if importer.is_workspace or s != "devDependencies"]
+        sections = SECTIONS if importer.is_workspace else PRODUCTION_SECTIONS
         peers = only_peers(manifest, importer.is_workspace)
         for name in manifest.declared:
             tables = (table(manifest.data.get(section)) for section in sections)

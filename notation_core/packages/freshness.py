@@ -9,7 +9,7 @@ from notation_core.diagnostics import AppError, Diagnostic, Note, Site
 from notation_core.packages.changes import changed_settings, changes
 from notation_core.packages.patches import patch_files
 from notation_core.resolution.files import Files
-from notation_core.resolution.lock import Link, Lock
+from notation_core.resolution.lock import Link
 from notation_core.resolution.lockfiles import BINARY_BUN_LOCK, USUAL_LOCKFILES
 from notation_core.resolution.manifest import Manifest, manifest_in, manifests_above
 from notation_core.resolution.project import Project, find_project
@@ -27,10 +27,10 @@ def package_inputs(files: Files, app_dir: str) -> set[str]:
         if project := find_project(tree, app_dir):
             names = (*_REGISTRY_SETTINGS, *project.lockfiles)
             others += [join(project.root, name) for name in names]
-            lock_problems(project, app_dir, ())
             manifests = manifests_in_use(project, app_dir, ())
+            lock_problems(project, manifests)
             others += patch_files(project, manifests)
-            for lock in _locks(project, manifests):
+            for lock in project.locks_of(manifests):
                 for package in lock.packages.values():
                     others += [join(project.root, path) for path in package.patches]
                     if package.archive.source.startswith("file:"):
@@ -38,8 +38,7 @@ def package_inputs(files: Files, app_dir: str) -> set[str]:
     return tree.consulted | set(filter(tree.is_file, others))
 
 
-def lock_problems(project: Project, app_dir: str, owners: Iterable[str]) -> list[Diagnostic]:
-    manifests = manifests_in_use(project, app_dir, owners)
+def lock_problems(project: Project, manifests: list[Manifest]) -> list[Diagnostic]:
     dependent = next((manifest for manifest in manifests if manifest.declared), None)
     if dependent is None:
         return []
@@ -86,10 +85,6 @@ def manifests_in_use(project: Project, app_dir: str, owners: Iterable[str]) -> l
                 found[place] = linked
                 manifests.append(linked)
     return manifests
-
-
-def _locks(project: Project, manifests: list[Manifest]) -> Iterable[Lock]:
-    return dict.fromkeys(filter(None, map(project.lock_of, manifests)))
 
 
 def _unusable(project: Project, site: Site) -> Diagnostic | None:

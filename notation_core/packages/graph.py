@@ -8,14 +8,14 @@ from dataclasses import replace
 from notation_core.packages.peers import with_peers
 from notation_core.resolution.config import table
 from notation_core.resolution.lock import Archive, Lock, Peers, Published
-from notation_core.resolution.manifest import SECTIONS, Manifest
+from notation_core.resolution.manifest import PRODUCTION_SECTIONS, SECTIONS, Manifest
 from notation_core.resolution.project import Project
 from notation_core.resolution.tree import relative
 
 
 def only_peers(manifest: Manifest, with_dev: bool = True) -> frozenset[str]:
     """The names that it has as peers and in no section that is installed."""
-    peers, *others = SECTIONS if with_dev else (s for s in SECTIONS if s != "devDependencies")
+    peers, *others = SECTIONS if with_dev else PRODUCTION_SECTIONS
     installed = {name for section in others for name in table(manifest.data.get(section))}
     return frozenset(table(manifest.data.get(peers)).keys() - installed)
 
@@ -35,7 +35,7 @@ def installed_graph(
             peers = only_peers(manifest, importer.is_workspace)
             wanted_peers[folder] = peers - importer.dependencies.keys()
     if project.has_lockfile_per_package:
-        locks = dict.fromkeys(filter(None, map(project.lock_of, manifests)))
+        locks = project.locks_of(manifests)
         lock = replace(lock, packages={k: v for each in locks for k, v in each.packages.items()})
     settled, packages = lock.completed(importers, project.find_workspace, published)
     graph = Lock(settled, packages, peers=lock.peers, hoisted=lock.hoisted, implied=lock.implied)

@@ -10,10 +10,8 @@ from notation_core.packages.layout import Needs, reachable
 from notation_core.resolution import Package
 from notation_core.resolution.config import table
 from notation_core.resolution.lock import Lock
-from notation_core.resolution.manifest import Manifest
+from notation_core.resolution.manifest import PRODUCTION_SECTIONS, Manifest
 from notation_core.resolution.tree import relative
-
-_SECTIONS = ("dependencies", "optionalDependencies", "peerDependencies")
 
 
 @dataclass
@@ -70,7 +68,7 @@ class Production:
 
     def _roots(self) -> Iterator[tuple[str, str]]:
         for manifest, name, key in self._declarations():
-            if any(name in table(manifest.data.get(section)) for section in _SECTIONS):
+            if any(name in table(manifest.data.get(section)) for section in PRODUCTION_SECTIONS):
                 yield name, key
 
     def _declarations(self) -> Iterator[tuple[Manifest, str, str]]:

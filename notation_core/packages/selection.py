@@ -92,10 +92,10 @@ def select_packages(
         if project is None:
             return Selection()
         owners = {package.owner for package in packages}
-        problems = lock_problems(project, app_dir, owners)
+        manifests = manifests_in_use(project, app_dir, owners)
+        problems = lock_problems(project, manifests)
         if problems or project.lock is None:
             return Selection(diagnostics=tuple(problems))
-        manifests = manifests_in_use(project, app_dir, owners)
         lock, known = project.lock, _from_lock_root(project, published or {})
         graph = installed_graph(project, lock, manifests, known)
         selection = _select(project, Production(graph, project.root, manifests), packages, purpose)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,6 +28,11 @@ class PackageImport(NamedTuple):
     site: Site
     # The names in its braces, which an ES module must export.
     listed: tuple[str, ...] = ()
+
+
+def first_sites(imports: Sequence[PackageImport]) -> dict[str, Site]:
+    """Where each package is first imported, by its name."""
+    return {each.use.package.name: each.site for each in reversed(imports)}
 
 
 def merged_uses(imports: Iterable[PackageImport]) -> tuple[Use, ...]:

@@ -12,7 +12,7 @@ from notation_core.diagnostics import Diagnostic, Note
 from notation_core.packages import Selection
 from notation_core.packages.blame import Blame, Importers, importers_by_folder
 from notation_core.packages.layout import name_in
-from notation_core.packages.uses import PackageImport, Use
+from notation_core.packages.uses import PackageImport, Use, first_sites
 from notation_core.packing.groups import Group, PackOptions, Reason, split
 from notation_core.packing.packer import Loader, PackedGroup, Problem
 from notation_core.packing.steps import Install, Installed, PackGroups, Steps
@@ -61,8 +61,7 @@ class Packed:
     def _at_imports(self, problem: Problem, imports: Sequence[PackageImport]) -> Diagnostic:
         diagnostic = Diagnostic(problem.message, help=problem.help)
         if not problem.uses:
-            sites = {each.use.package.name: each.site for each in reversed(imports)}
-            return Blame(self.importers, sites).at_import(diagnostic, problem.file)
+            return Blame(self.importers, first_sites(imports)).at_import(diagnostic, problem.file)
         broken = {use.package for use in problem.uses}
         first, *others = sorted({each.site for each in imports if each.use.package in broken})
         notes = tuple(Note("this import depends on it too", site) for site in others)

@@ -14,7 +14,8 @@ from notation_core.resolution.specifiers import best_pattern
 from notation_core.resolution.tree import Tree, ancestors, join
 
 # Later sections win when a name is in several, as in npm.
-SECTIONS = ("peerDependencies", "dependencies", "optionalDependencies", "devDependencies")
+PRODUCTION_SECTIONS = ("peerDependencies", "dependencies", "optionalDependencies")
+SECTIONS = (*PRODUCTION_SECTIONS, "devDependencies")
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -114,6 +114,10 @@ class Project:
     def lock_of(self, manifest: Manifest) -> Lock | None:
         """Whichever lockfile it is, its folders are relative to the project's root."""
         return self._lock_in(self._lock_folder(manifest.folder))
+
+    def locks_of(self, manifests: Iterable[Manifest]) -> list[Lock]:
+        """Each once, though most manifests share theirs."""
+        return list(dict.fromkeys(filter(None, map(self.lock_of, manifests))))
 
     def importer(self, manifest: Manifest) -> Importer | None:
         lock, folder = self.lock_of(manifest), relative(manifest.folder, self.root)

@@ -26,7 +26,7 @@ from notation_core.compiler.esbuild import (
 )
 from notation_core.compiler.link.uses import Read
 from notation_core.diagnostics import AppError, Diagnostic, Site
-from notation_core.packages.uses import merged_uses
+from notation_core.packages.uses import first_sites, merged_uses
 from notation_core.packing.forwarders import function_forwarders
 from notation_core.packing.function import Wanted
 from notation_core.packing.groups import PackOptions, Reason
@@ -98,7 +98,7 @@ async def _packages(
         chosen = await find_architecture(request, **implicitly())
         asked = replace(asked, architecture=chosen.name or _DEFAULT_ARCHITECTURE)
         packages = await pack_packages(asked, **implicitly())
-    sites = {each.use.package.name: each.site for each in reversed(inputs.imports)}
+    sites = first_sites(inputs.imports)
     refusals = [
         Diagnostic(
             f"{name} needs a native binary, and has none for Linux on {asked.architecture}",

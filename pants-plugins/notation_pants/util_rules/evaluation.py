@@ -198,14 +198,13 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
         return Evaluation()
     packages = await _packages(app, inputs)
     declared = await find_declared_files(app, **implicitly())
-    problems, custom = (
-        (*packages.packed.mistakes(inputs.imports), *declared.diagnostics),
-        "export {};",
-    )
+    problems = (*packages.packed.mistakes(inputs.imports), *declared.diagnostics)
+    custom = "export {};"
     if app.extension:
         request = ExtensionRequest(app.folder, app.extension)
         extension = await package_extension(request, **implicitly())
-        problems, custom = (*problems, *extension.diagnostics), extension.module
+        problems = (*problems, *extension.diagnostics)
+        custom = extension.module
     if problems:
         return Evaluation(diagnostics=problems)
 
