@@ -20,6 +20,7 @@ from notation_core.graph.values import (
     Value,
     is_known,
 )
+from notation_core.resources.consequences import Consequence, DataLoss, Gap
 from notation_core.resources.context import Context, Derivation
 from notation_core.resources.errors import (
     ResourceError,
@@ -29,7 +30,7 @@ from notation_core.resources.errors import (
 )
 from notation_core.resources.provider import Provider
 from notation_core.resources.schema import computed, derived, param
-from notation_core.resources.types import Fields, ResourceType, define_resource
+from notation_core.resources.types import Fields, Found, ResourceType, define_resource
 
 __all__ = [
     "UNKNOWN",
@@ -38,9 +39,11 @@ __all__ = [
     "CheckoutHooks",
     "CiBuild",
     "Concat",
+    "Consequence",
     "Construct",
     "ConstructRef",
     "Context",
+    "DataLoss",
     "Deferred",
     "Definition",
     "Derivation",
@@ -50,7 +53,9 @@ __all__ = [
     "Environment",
     "Extension",
     "Fields",
+    "Found",
     "FunctionCode",
+    "Gap",
     "Grant",
     "HandlerRef",
     "HookContext",

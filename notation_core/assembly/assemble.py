@@ -34,7 +34,7 @@ def assemble(request: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any
         catalog = load_catalog(folder, request.get("extension"), request["app_dir"])
     except AppError as error:
         problems = [diagnostic.to_json() for diagnostic in error.diagnostics]
-        return {"assembly": None, "diagnostics": problems, "code": {}}
+        return {"assembly": None, "diagnostics": problems, "code": {}, "sites": {}}
     return Assembler(request, catalog).run()
 
 
@@ -48,6 +48,7 @@ class Assembler:
         self._diagnostics: list[Diagnostic] = []
         self._read_problems: list[tuple[str, int, Diagnostic]] = []
         self._groups: dict[str, ResourceGroup] = {}
+        self._sites: dict[str, Site] = {}
         self._outputs: dict[str, Mapping[str, Value]] = {}
 
     def run(self) -> dict[str, Any]:
@@ -74,6 +75,7 @@ class Assembler:
                 for id, group in self._groups.items()
                 if group.code
             },
+            "sites": {id: asdict(site) for id, site in self._sites.items()},
         }
 
     def _assemble(self) -> dict[str, Any] | None:
@@ -100,7 +102,8 @@ class Assembler:
         exported = exported_outputs(self._evaluation["exports"], self._decoders)
         outputs = {key: self._substitute(value, None) for key, value in exported.items()}
         self._diagnostics += self._check_contract(outputs)
-        graph = compile_graph(definitions, self._catalog.scopes)
+        graph = compile_graph(self._catalog.linked(definitions), self._catalog.scopes)
+        self._sites = {each.id: each.site for each in graph.definitions if each.site}
         for key, value in outputs.items():
             for ref in refs_in(value):
                 self._diagnostics += check_ref(key, ref, graph.by_id, None)
@@ -112,6 +115,7 @@ class Assembler:
         return assembly_json(
             stack=self._request["stack"],
             app=self._request["app_dir"] or ".",
+            name=self._request.get("name", ""),
             extension=self._request.get("extension"),
             constructs={id: group.type for id, group in self._groups.items() if group.resources},
             functions=functions,

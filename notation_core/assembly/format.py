@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from notation_core.diagnostics import Site
 from notation_core.errors import NotationError, describe_error
 from notation_core.extension.catalog import Catalog
 from notation_core.extension.loading import load_catalog
@@ -18,7 +19,10 @@ from notation_core.graph.encoding import decode, encode
 from notation_core.graph.values import Value
 from notation_core.resources.errors import ResourceError
 
-FORMAT = 1
+# Format 1 has no `name`, and its definitions have not been through their providers' `link`.
+FORMAT = 2
+# Written beside the assembly only for `pants run`, since a comment would change it.
+SITES_FILE = "sites.json"
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,20 @@ class Assembly:
     stack: str
     app: str
     """The app's folder in its repository."""
+    name: str
+    """Its target's name, if the build says."""
     catalog: Catalog
     graph: Graph
     constructs: Mapping[str, str]
     """From each construct's ID to its type."""
     functions: Mapping[str, Mapping[str, Any]]
     outputs: Mapping[str, Value]
+
+    def label(self, id: str, type: str = "") -> str:
+        """How an error names a resource: first its line, if the sources are at hand."""
+        definition = self.graph.by_id.get(id)
+        place = f"{definition.site}: " if definition and definition.site else ""
+        return f"{place}{id} ({type})" if type else f"{place}{id}"
 
     def read_code(self, code: Mapping[str, Any]) -> bytes:
         """A function's zip, if it is still the one that was built."""
@@ -50,6 +62,7 @@ def assembly_json(
     *,
     stack: str,
     app: str,
+    name: str,
     extension: str | None,
     constructs: Mapping[str, str],
     functions: Mapping[str, Mapping[str, Any]],
@@ -60,6 +73,7 @@ def assembly_json(
         "format": FORMAT,
         "stack": stack,
         "app": app,
+        "name": name,
         "extension": extension,
         "constructs": dict(sorted(constructs.items())),
         "functions": dict(sorted(functions.items())),
@@ -107,7 +121,9 @@ def load_assembly(folder: Path | str) -> Assembly:
 
 def _from_json(folder: Path, data: Mapping[str, Any]) -> Assembly:
     catalog = load_catalog(folder, data["extension"])
-    definitions = [
+    sites_file = folder / SITES_FILE
+    sites = json.loads(sites_file.read_bytes()) if sites_file.exists() else {}
+    definitions: Sequence[Definition] = [
         catalog.resource(entry["type"], entry["id"])(
             entry["id"],
             decode(entry["config"]),
@@ -115,13 +131,17 @@ def _from_json(folder: Path, data: Mapping[str, Any]) -> Assembly:
             after=entry.get("after", ()),
             renamed_from=entry.get("renamedFrom", ()),
             group=entry["construct"],
+            site=Site(**sites[entry["id"]]) if entry["id"] in sites else None,
         )
         for entry in data["resources"]
     ]
+    if data["format"] == 1:
+        definitions = catalog.linked(definitions)
     return Assembly(
         folder,
         data["stack"],
         data["app"],
+        data.get("name", ""),
         catalog,
         compile_graph(definitions, catalog.scopes),
         data["constructs"],

@@ -16,6 +16,7 @@ COMMANDS = {
     "plan": ("notation_core.cli.plan", "Show what a deploy would change"),
     "deploy": ("notation_core.cli.deploy", "Make an environment match the app"),
     "destroy": ("notation_core.cli.destroy", "Delete everything that an environment holds"),
+    "adopt": ("notation_core.cli.adopt", "Take over existing resources, or rebuild lost state"),
     "outputs": ("notation_core.cli.outputs", "Print the outputs that infra exports"),
     "graph": ("notation_core.cli.graph", "Draw the app's resources and their dependencies"),
     "env": ("notation_core.cli.env", "Print or write a deployment's values as variables"),

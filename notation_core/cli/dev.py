@@ -19,7 +19,6 @@ from notation_core.cli import options
 from notation_core.dev.builds import FolderBuilds, PantsBuilds
 from notation_core.dev.console import Console
 from notation_core.diagnostics import AppError
-from notation_core.environments.files import read_dotenv
 from notation_core.errors import NotationError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -40,6 +39,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=3000,
         help="the port of the first API; 0 picks a free one (default: %(default)s)",
     )
+    parser.add_argument(
+        "--allow-host",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="a name besides localhost under which APIs may be reached, as through a tunnel",
+    )
     options.add_env_source(parser)
 
 
@@ -58,9 +64,7 @@ def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
         raise NotationError("dev runs functions in Node, and there is no `node` on the PATH")
     if find_spec("moto") is None:
         raise NotationError("dev needs moto: pip install 'notation-pants[dev]'")
-    env_source = dict(os.environ) if args.from_environment else None
-    if args.env_file:
-        env_source = {**(env_source or {}), **read_dotenv(args.env_file)}
+    env_source = options.env_source_of(args)
 
     # Before moto loads, so that Pants starts meanwhile, and with the user's own variables.
     builds = _builds(assembly.folder, console)
@@ -70,7 +74,7 @@ def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
 
     from notation_core.dev.local_app import LocalApp
 
-    app = LocalApp(scratch, node, args.port, env_source, console)
+    app = LocalApp(scratch, node, args.port, args.allow_host, env_source, console)
     cleanup.callback(app.stop)
     app.load(assembly)
     while True:

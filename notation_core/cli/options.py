@@ -14,10 +14,13 @@ from typing import TextIO
 from notation_core.assembly.format import Assembly, load_assembly
 from notation_core.deploy import Deployment
 from notation_core.environments.checkout import WorkingCopy
-from notation_core.environments.selection import git_branch, select_environment
+from notation_core.environments.ci import is_ci
+from notation_core.environments.git import git_branch
+from notation_core.environments.selection import select_environment
 from notation_core.errors import NotationError
 from notation_core.graph.executor import DEFAULT_PARALLELISM
 from notation_core.state import open_store
+from notation_core.state.sqlite import SqliteStore
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +34,6 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--env",
         metavar="NAME",
-        default=os.environ.get("NOTATION_ENV") or None,
         help="the environment (default: $NOTATION_ENV, the checkout, the app's policy, then dev)",
     )
     parser.add_argument(
@@ -57,6 +59,18 @@ def add_env_source(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def env_source_of(args: argparse.Namespace) -> dict[str, str] | None:
+    """An empty value counts as none. It is what CI gives for a secret that it does not have."""
+    sources = [dict(os.environ)] if args.from_environment else []
+    if args.env_file:
+        from notation_core.environments.files import read_dotenv
+
+        sources.append(read_dotenv(args.env_file))
+    if not sources:
+        return None
+    return {name: value for source in sources for name, value in source.items() if value}
+
+
 def add_execution(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--parallelism",
@@ -73,9 +87,9 @@ def add_execution(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--moved-from",
-        metavar="FOLDER",
+        metavar="FOLDER[:NAME]",
         type=posixpath.normpath,
-        help="the folder that the app was in when it was last deployed, if it has moved",
+        help="where the app was when it was last deployed, if it has moved or been renamed",
     )
 
 
@@ -97,27 +111,38 @@ def working_copy(assembly: Assembly) -> WorkingCopy:
     return WorkingCopy(Path(os.environ.get("NOTATION_BUILD_ROOT", "")), assembly.stack)
 
 
-def deployment_of(args: argparse.Namespace, assembly: Assembly | None = None) -> Deployment:
+def deployment_of(
+    args: argparse.Namespace, assembly: Assembly | None = None, *, to_change: bool = False
+) -> Deployment:
     assembly = assembly or assembly_of(args)
     copy, policy = working_copy(assembly), assembly.catalog.policy
-    explicit = copy.checked_out() if args.env is None else args.env
+    explicit = args.env
+    if explicit is None:
+        if to_change and os.environ.get("NOTATION_ENV") == "":
+            raise NotationError("NOTATION_ENV is set, but empty. Give it a name, or unset it")
+        explicit = os.environ.get("NOTATION_ENV") or copy.checked_out()
     environment = select_environment(policy, explicit, os.environ, lambda: git_branch(copy.root))
     location = policy.state_location(environment) if args.state is None else args.state
-    source = dict(os.environ) if args.from_environment else None
-    if args.env_file:
-        from notation_core.environments.files import read_dotenv
-
-        source = {**(source or {}), **read_dotenv(args.env_file)}
+    if location is None and to_change and is_ci(os.environ):
+        raise NotationError(
+            "in CI, the default state would be lost with the machine. Say where state is, "
+            "with --state s3://BUCKET/PREFIX, NOTATION_STATE or the app's state policy"
+        )
     return Deployment(
         assembly,
         open_store(copy.default_state if location is None else location),
         environment,
-        env_source=source,
+        env_source=env_source_of(args),
         parallelism=getattr(args, "parallelism", DEFAULT_PARALLELISM),
         fail_fast=getattr(args, "fail_fast", False),
         max_attempts=getattr(args, "max_attempts", None),
         moved_from=getattr(args, "moved_from", None),
     )
+
+
+def hide_state(deployment: Deployment) -> None:
+    if isinstance(deployment.store, SqliteStore):
+        working_copy(deployment.assembly).hide_state(deployment.store.path)
 
 
 def require_deployed(deployment: Deployment) -> None:

@@ -11,7 +11,8 @@ from dataclasses import asdict
 from typing import Any, TextIO
 
 from notation_core.assembly.format import Assembly
-from notation_core.deploy.changes import HIDDEN, NOT_KNOWN, Change, Difference
+from notation_core.deploy.changes import Change
+from notation_core.deploy.differences import HIDDEN, NOT_KNOWN, Difference
 from notation_core.deploy.planner import Plan
 from notation_core.deploy.secrets import REDACTED
 from notation_core.graph.values import leaves
@@ -48,7 +49,10 @@ def _change_json(change: Change) -> dict[str, Any]:
         "construct": change.construct,
         "reason": change.reason,
         "renamedFrom": change.renamed_from,
-        "losesData": change.loses_data,
+        "losesData": bool(change.losses),
+        "losses": change.losses,
+        "gaps": change.gaps,
+        "retained": change.is_retained,
         "differences": [
             {
                 "path": item.path,
@@ -90,9 +94,12 @@ def summary(plan: Plan) -> str:
         parts.append(f"{renamed} to rename")
     if counts["noop"]:
         parts.append(f"{counts['noop']} unchanged")
-    losses = len(plan.data_losses)
-    warning = f" This deletes the data in {plural(losses, 'resource')}." if losses else ""
-    return f"Plan: {', '.join(parts)}.{warning}"
+    sentences = [f"Plan: {', '.join(parts)}."]
+    if losses := len(plan.data_losses):
+        sentences.append(f"This deletes or endangers the data in {plural(losses, 'resource')}.")
+    if gaps := len(plan.gaps):
+        sentences.append(f"Expect a gap in service for {plural(gaps, 'resource')}.")
+    return " ".join(sentences)
 
 
 def plural(count: int, noun: str) -> str:
@@ -119,6 +126,8 @@ def _lines(plan: Plan, assembly: Assembly, verbose: bool) -> Iterator[str]:
         width = max(len(change.id) for change in changes)
         for change in changes:
             yield _printable(_change_line(change, width))
+            yield from (_printable(f"      DATA LOSS: {loss}") for loss in change.losses)
+            yield from (_printable(f"      GAP: {gap}") for gap in change.gaps)
             if verbose or change.action != "create":
                 yield from (_printable(_difference_line(item)) for item in change.differences)
 
@@ -145,7 +154,7 @@ def _change_line(change: Change, width: int) -> str:
         change.renamed_from and f"renamed from {change.renamed_from}",
         change.reason
         and (f"replace: {change.reason}" if change.action == "replace" else change.reason),
-        change.loses_data and "DELETES ITS DATA",
+        change.is_retained and "retained: it leaves state, and stays in the cloud",
     ]
     remark = "; ".join(text for text in remarks if text)
     line = f"{_SIGNS[change.action]}   {change.id:<{width}}  {change.type}"

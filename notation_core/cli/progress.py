@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict
 from typing import Any, TextIO
 
@@ -27,6 +27,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_execution(parser)
     parser.add_argument(
         "--fail-fast", action="store_true", help="start nothing new after the first failure"
+    )
+    parser.add_argument(
+        "--allow-data-loss",
+        action="store_true",
+        help="allow what deletes data, such as a table or logs, or takes its protection away",
     )
 
 
@@ -56,7 +61,10 @@ class Progress:
             f"error: {plural(len(result.failed), 'resource')} failed, with "
             f"{plural(len(result.skipped), 'change')} left untried. What succeeded is recorded, "
             "so running this again goes on from here.",
-            *(f"  {id}: {reason}" for id, reason in sorted(result.failed.items())),
+            *(
+                f"  {self._assembly.label(id)}: {reason}"
+                for id, reason in sorted(result.failed.items())
+            ),
         ]
         print("\n".join(lines), file=sys.stderr)
         return 1
@@ -72,23 +80,27 @@ class Progress:
         elif event.event == "finished":
             seconds = time.monotonic() - self._started[event.id]
             self._print(f"  {participle:<9} {event.id} ({seconds:.1f} s)")
+        elif event.event == "retained":
+            self._print(f"  retained  {event.id}")
         else:
             self._print(f"  {event.event:<9} {event.id}: {event.message}")
 
     def _print(self, text: str) -> None:
-        # A reader that has gone, such as `head`, must not stop a deploy half way.
-        with suppress(BrokenPipeError):
+        # A reader that has gone, such as `head` or a terminal, must not stop a deploy half way.
+        with suppress(OSError):
             print(text, file=self._out, flush=True)
 
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """Treat SIGTERM, which cancels a CI job, as Ctrl-C: finish what is running, then unlock."""
+    """Treat a cancelled job and a closed terminal as Ctrl-C: finish what is running, and unlock."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    with ExitStack() as restore:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            # Under nohup, it is meant to go on.
+            if signal.getsignal(number) != signal.SIG_IGN:
+                previous = signal.signal(number, signal.default_int_handler)
+                restore.callback(signal.signal, number, previous)
         yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)

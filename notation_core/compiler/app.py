@@ -92,14 +92,12 @@ class CompiledApp:
     package_calls_left_out: tuple[Span, ...] = ()
 
     def at_users_lines(self, diagnostic: Diagnostic) -> Diagnostic:
-        """Moves any site in a file that was evaluated back to the user's own."""
-        printed = self.evaluated.printed if self.evaluated else {}
+        return diagnostic.relocated(self.users_site)
 
-        def move(site: Site) -> Site:
-            copy = printed.get(site.path)
-            return copy.site(site.line - 1, site.column - 1) if copy else site
-
-        return diagnostic.relocated(move)
+    def users_site(self, site: Site) -> Site:
+        """Moves a site in a file that was evaluated back to the user's own."""
+        copy = self.evaluated.printed.get(site.path) if self.evaluated else None
+        return copy.site(site.line - 1, site.column - 1) if copy else site
 
 
 def compile_app(program: Program, units: Mapping[str, CompiledUnit]) -> CompiledApp:

@@ -1,28 +1,27 @@
-"""Carries out a plan. State gets the intent before each mutation, and the result after it."""
+"""Carries out a plan, in the order that `steps.py` gives."""
 
 from __future__ import annotations
 
-import secrets
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from notation_core.deploy.changes import Change, Observed, decide
+from notation_core.deploy.changes import Change, Observed, decide, finishes_create, with_arrival
 from notation_core.deploy.events import Event
+from notation_core.deploy.mutations import Mutations
 from notation_core.deploy.naming import first_ids
-from notation_core.deploy.operations import Operations
-from notation_core.deploy.planner import Plan
+from notation_core.deploy.planner import Plan, past_of
+from notation_core.deploy.preparing import Preparation
 from notation_core.deploy.resolving import Known
-from notation_core.deploy.steps import Step, order_steps
+from notation_core.deploy.steps import APPLIED, Step, order_steps
+from notation_core.deploy.widening import widened
+from notation_core.errors import describe_error
 from notation_core.graph.definitions import Definition
 from notation_core.graph.executor import GraphExecutor
 from notation_core.graph.values import is_known
-from notation_core.resources.errors import (
-    ResourceError,
-    ResourceExistsError,
-    ResourceNotFoundError,
-)
-from notation_core.state.model import Record, Writer
+from notation_core.resources.errors import ResourceError
+from notation_core.state.model import Record, new_token
 
 
 @dataclass(frozen=True)
@@ -40,29 +39,38 @@ class Result:
 
 class Applier:
     def __init__(
-        self, plan: Plan, observed: Mapping[str, Observed], operations: Operations, write: Writer
+        self, plan: Plan, preparations: Mapping[str, Preparation], mutations: Mutations
     ) -> None:
         self._plan = plan
         self._changes = {change.id: change for change in plan.changes}
-        self._observed = observed
-        self._operations = operations
-        self._write = write
-        self._resolver = operations.resolver
+        self._preparations = preparations
+        self._mutations = mutations
+        self._operations = mutations.operations
+        self._resolver = self._operations.resolver
         self._graph = self._resolver.assembly.graph
-        self._records = {id: item.record for id, item in observed.items()}
+        self._records = {id: item.record for id, item in plan.observed.items()}
         self._first_ids = first_ids(self._graph, self._records)
+        # Each of these is written by one step, and read only by steps that wait for it.
+        self._observed = dict(plan.observed)
+        self._known: dict[str, Known] = {}
+        self._to_delete = {id: self._observed[id] for id, c in self._changes.items() if c.removes}
+        self._to_narrow: dict[str, tuple[Record, Record]] = {}
+        self._takes_effect_at: dict[str, float] = {}
+        changed = [id for id, change in self._changes.items() if change.action != "noop"]
+        # What changes, and what a change may leave with less to do.
+        self._touched = {*changed}
+        for id in self._records.keys() & changed:
+            self._touched.update(self._records[id].needs)
 
     def run(self, executor: GraphExecutor) -> Result:
-        # Renames, and what observing found, are saved in one step.
-        former = [change.renamed_from for change in self._plan.changes if change.renamed_from]
-        self._write(self._records.values(), former, self._operations.sessions.identities)
-        steps = order_steps(self._plan.changes, self._graph.needs, self._records)
-        outcome = executor.run(steps, self._step)
+        prepared = {id: each.record for id, each in self._preparations.items()}
+        steps = order_steps(self._changes, self._graph.needs, self._records, prepared)
+        outcome = executor.run(steps, lambda step, _: self._step(step))
         failed = {step.id: str(error) for step, error in outcome.failed.items()}
         skipped = {
             step.id: cause.id
             for step, cause in outcome.blocked.items()
-            if step.id not in failed and self._changes[step.id].action != "noop"
+            if step.id not in failed and self._has_work(step)
         }
         for id, cause in skipped.items():
             change = self._changes[id]
@@ -71,155 +79,174 @@ class Applier:
             )
         return Result(self._plan, failed, skipped)
 
-    def _step(self, step: Step, before: Mapping[Step, Known]) -> Known:
-        if step.kind == "delete":
-            self._delete(self._observed[step.id])
-            return Known({})
-        known = {other.id: value for other, value in before.items() if other.kind == "apply"}
-        record = self._apply(self._graph.by_id[step.id], known)
-        return Known(record.values, frozenset(record.secret_paths))
+    def _has_work(self, step: Step) -> bool:
+        if step.kind == "retire":
+            return step.id in self._to_delete or step.id in self._to_narrow
+        return step.id in self._changes and self._changes[step.id].action != "noop"
 
-    def _apply(self, definition: Definition, known: Mapping[str, Known]) -> Record:
-        planned = self._changes[definition.id]
-        seen = None if planned.action == "replace" else self._observed.get(definition.id)
-        try:
-            wanted = self._resolver.wanted(definition, self._first_ids[definition.id], known)
+    def _step(self, step: Step) -> None:
+        if step == APPLIED:
+            self._drain()
+        elif not step.id:
+            return
+        elif step.kind == "prepare":
+            made = self._preparations[step.id].carry_out(self._mutations)
+            if step.id in self._to_delete:
+                self._to_delete[step.id] = Observed(made)
+            self._observed[step.id] = replace(self._observed[step.id], record=made)
+        elif step.kind == "apply":
+            self._apply(self._graph.by_id[step.id])
+        elif step.id in self._to_delete:
+            self._mutations.delete(self._to_delete.pop(step.id))
+        elif step.kind == "retire":
+            self._finish(step.id)
+
+    def _apply(self, definition: Definition) -> None:
+        id, planned = definition.id, self._changes[definition.id]
+        seen = self._observed.get(id)
+        with self._failing(planned):
+            past = past_of(definition, self._first_ids[id], seen)
+            wanted = self._resolver.wanted(definition, past, self._known)
             # Decided again, now that what the plan could not know is known.
-            change = decide(definition, wanted, seen)
-            _check_as_planned(change, wanted)
-        except ResourceError as error:
-            event = Event("failed", planned.id, planned.type, planned.action, str(error))
-            self._operations.emit(event)
-            raise
+            current = None if planned.action == "replace" else seen
+            change = with_arrival(
+                decide(definition, wanted, current), definition.resource, wanted, current
+            )
+            _check_as_planned(change, planned, wanted)
+            wide = widened(definition.resource, current.record, wanted) if current else None
         record = Record(
-            id=definition.id,
+            id=id,
             type=definition.resource.type,
             construct=definition.group,
-            first_id=self._first_ids[definition.id],
-            token=secrets.token_hex(16),
+            first_id=self._first_ids[id],
+            token=new_token(),
             status="ready",
             params=wanted.values,
-            needs=self._graph.needs[definition.id],
+            needs=self._graph.needs[id],
             secret_paths=tuple(sorted(wanted.secret_paths)),
+            former_ids=seen.record.former_ids if seen else (),
         )
-        if seen is None or not seen.exists:
-            if seen and seen.record.status == "creating" and seen.record.params == record.params:
-                # The same request again, so the token can serve as an idempotency key.
-                record = replace(record, token=seen.record.token)
-            return self._create(record)
+        if change.action != "noop":
+            self._await_needs(record, change.action)
+        if current is None or not current.exists:
+            record = self._create(record, current)
+        elif finishes_create(wanted, current):
+            record = _continuing(record, current.record)
+            made = self._mutations.update(current.record, record, change.fields, is_new=True)
+            record = self._noting_lag(made)
+        elif wide and change.action == "update":
+            record = self._widen(definition, current, _continuing(record, current.record), wide)
+        else:
+            record = self._update(current.record, _continuing(record, current.record), change)
+        self._known[id] = Known.of(record)
 
-        old = seen.record
-        kept = [path for path in old.secret_paths if path[0] in old.computed]
-        secret = tuple(sorted({*kept, *record.secret_paths}))
-        record = replace(record, token=old.token, computed=old.computed, secret_paths=secret)
+    def _create(self, record: Record, absent: Observed | None) -> Record:
+        if absent and absent.record.status == "creating" and absent.record.params == record.params:
+            # The same request again, so the token can serve as an idempotency key.
+            record = replace(record, token=absent.record.token)
+        old = self._to_delete.get(record.id)
+        resource = self._operations.type_of(record)
+        if old and resource.replacement is None and self._is_same(record, old.record):
+            # The plan could not know that the name would stay.
+            self._mutations.delete(self._to_delete.pop(record.id))
+            old = None
+        made = self._noting_lag(self._mutations.create(record, old.record if old else None))
+        if old and resource.replacement is None and self._is_same(made, old.record):
+            # Its create was an upsert, so to delete the old would be to delete the new.
+            self._mutations.write(remove=[self._to_delete.pop(record.id).record.superseded().id])
+        elif old:
+            self._to_delete[record.id] = replace(old, record=old.record.superseded())
+        return made
+
+    def _is_same(self, new: Record, old: Record) -> bool:
+        key_of = self._operations.type_of(new).key_of
+        return new.type == old.type and key_of(new.values) == key_of(old.values)
+
+    def _update(self, old: Record, record: Record, change: Change) -> Record:
         if change.action == "update":
-            return self._update(old, record, change.fields)
-        return record if record == old else self._save(record)
+            return self._noting_lag(self._mutations.update(old, record, change.fields))
+        return record if record == old else self._mutations.save(record)
 
-    def _create(self, record: Record) -> Record:
-        resource = self._operations.type_of(record)
-        with self._reporting(record, "create"):
-            can_look = resource.read and resource.is_named_by_params
-            if can_look and self._operations.read(record, is_new=True) is not None:
-                key = ", ".join(map(str, resource.key_of(record.params).values()))
-                raise ResourceError(
-                    f"{self._resolver.secrets.scrub(key)} already exists, and this state did not "
-                    "create it. Delete it, change the ID, or use the state that deployed it"
-                )
-            self._save(replace(record, status="creating"))
-            try:
-                returned = self._operations.call("create", record, record.params, is_new=True)
-            except ResourceExistsError:
-                self._forget(record)
-                raise
-            except ResourceError:
-                # With no `find`, an intent claims whatever has the name, so it must not linger.
-                with suppress(ResourceError):
-                    if can_look and not resource.find and self._operations.read(record) is None:
-                        self._forget(record)
-                raise
-            record = self._operations.with_computed(record, returned)
-            if missing := resource.key_of({}).keys() - record.values.keys():
-                raise ResourceError(f"create did not return the key {', '.join(sorted(missing))}")
-            if resource.read and record.computed:
-                # The key may be the only way to find the resource again.
-                self._save(replace(record, status="updating"))
-            return self._settle(record, "create")
+    def _widen(self, definition: Definition, seen: Observed, final: Record, wide: Known) -> Record:
+        """Gives the record as it will be once it is narrowed, which is what its users want."""
+        old = seen.record
+        computed = (path for path in final.secret_paths if path[0] in final.computed)
+        interim = replace(
+            final,
+            params=wide.values,
+            needs=tuple(sorted({*old.needs, *final.needs})),
+            secret_paths=tuple(sorted({*computed, *wide.secret_paths})),
+        )
+        interim = self._update(old, interim, decide(definition, wide, seen))
+        final = _continuing(final, interim)
+        self._to_narrow[final.id] = interim, final
+        return final
 
-    def _update(self, old: Record, record: Record, changed: set[str]) -> Record:
-        with self._reporting(record, "update"):
-            if changed:
-                self._save(
-                    replace(
-                        old,
-                        status="updating",
-                        unsettled=tuple(sorted(changed)),
-                        needs=tuple(sorted({*old.needs, *record.needs})),
-                        secret_paths=tuple(sorted({*old.secret_paths, *record.secret_paths})),
-                    )
-                )
-                key = self._operations.type_of(old).key_of(old.values)
-                patch = {name: record.params[name] for name in sorted(changed)}
-                returned = self._operations.call(
-                    "update", old, key, patch, record.params, old.values
-                )
-                record = self._operations.with_computed(record, returned)
-            return self._settle(record, "update")
+    def _finish(self, id: str) -> None:
+        if id in self._to_narrow:
+            interim, final = self._to_narrow.pop(id)
+            changed = [
+                name for name, value in final.params.items() if value != interim.params[name]
+            ]
+            self._mutations.update(interim, final, changed)
+        record, change = self._records[id], self._changes[id]
+        is_kept = change.action in ("noop", "update")
+        if is_kept and id in self._touched and self._operations.type_of(record).tidy:
+            with self._failing(change):
+                self._operations.call("tidy", record, self._known[id].values)
 
-    def _settle(self, record: Record, operation: str) -> Record:
-        """Read the resource back, and record it as finished once all its outputs are there."""
-        resource = self._operations.type_of(record)
-        if resource.read:
-            actual = self._operations.read(record)
-            if actual is None:
-                raise ResourceError(f"{operation} finished, but read does not find the resource")
-            record = self._operations.with_computed(record, actual)
-        computed = {name: record.computed.get(name) for name in resource.names("computed")}
-        for name, value in computed.items():
-            if value is None and resource.schema[name].required:
-                raise ResourceError(f"neither {operation} nor read returned {name}")
-        return self._save(replace(record, computed=computed))
-
-    def _delete(self, observed: Observed) -> None:
-        record = observed.record
-        with self._reporting(record, "delete"):
-            if observed.exists:
-                self._save(replace(record, status="deleting"))
-                key = self._operations.type_of(record).key_of(record.values)
-                try:
-                    self._operations.call("delete", record, key, record.values)
-                except ResourceNotFoundError:
-                    pass
-                except ResourceError:
-                    # It was refused, so the app may want the resource back as it is.
-                    self._save(self._operations.unsettle(record))
-                    raise
-            self._forget(record)
-
-    def _save(self, record: Record) -> Record:
-        self._write([record], [], self._operations.sessions.identities)
+    def _noting_lag(self, record: Record) -> Record:
+        # In a first deploy there is no traffic to get wrong.
+        if self._records and self._operations.type_of(record).lag:
+            lag = self._operations.call("lag", record, record.values)
+            self._takes_effect_at[record.id] = time.monotonic() + lag
         return record
 
-    def _forget(self, record: Record) -> None:
-        self._write([], [record.id], self._operations.sessions.identities)
+    def _await_needs(self, record: Record, operation: str) -> None:
+        for id in record.needs:
+            if (seconds := self._takes_effect_at.get(id, 0) - time.monotonic()) > 0:
+                self._operations.wait(record, operation, seconds, f"{id} to take effect")
+
+    def _drain(self) -> None:
+        """Let work that the old code has begun come to an end, before what it uses goes."""
+        if not self._known or not (self._to_delete or self._to_narrow):
+            return
+        longest, slowest = 0.0, None
+        for id in sorted(self._touched & self._records.keys()):
+            record = self._records[id]
+            if self._operations.type_of(record).drain:
+                seconds = self._operations.call("drain", record, record.values)
+                if seconds > longest:
+                    longest, slowest = seconds, record
+        if slowest:
+            self._operations.wait(slowest, "update", longest, "its old work to end")
 
     @contextmanager
-    def _reporting(self, record: Record, operation: str) -> Iterator[None]:
-        emit = self._operations.emit
-        emit(Event("started", record.id, record.type, operation))
+    def _failing(self, planned: Change) -> Iterator[None]:
         try:
             yield
-        except ResourceError as error:
-            emit(Event("failed", record.id, record.type, operation, str(error)))
-            raise
-        emit(Event("finished", record.id, record.type, operation))
+        except Exception as error:
+            message = self._resolver.secrets.scrub(describe_error(error))
+            self._operations.emit(
+                Event("failed", planned.id, planned.type, planned.action, message)
+            )
+            raise ResourceError(message) from error
 
 
-def _check_as_planned(change: Change, wanted: Known) -> None:
+def _continuing(record: Record, old: Record) -> Record:
+    """`record`, as the same resource as `old`."""
+    kept = [path for path in old.secret_paths if path[0] in old.computed]
+    secret = tuple(sorted({*kept, *record.secret_paths}))
+    return replace(record, token=old.token, computed=old.computed, secret_paths=secret)
+
+
+def _check_as_planned(change: Change, planned: Change, wanted: Known) -> None:
     if unknown := [name for name, value in wanted.values.items() if not is_known(value)]:
         raise ResourceError(f"there is still no value for {', '.join(unknown)}")
     if change.action == "replace":
-        raise ResourceError(
-            f"it now has to be replaced ({change.reason}), which the plan did not show. "
-            "Deploy again to see that plan"
-        )
+        surprise = f"it now has to be replaced ({change.reason})"
+    elif change.losses and not planned.losses:
+        surprise = f"the change {change.losses[0]}"
+    else:
+        return
+    raise ResourceError(f"{surprise}, which the plan did not show. Deploy again to see that plan")

@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from notation_core.deploy.differences import Difference, Reason, differences
 from notation_core.deploy.resolving import Known
-from notation_core.deploy.secrets import REDACTED, overlaps
 from notation_core.graph.definitions import Definition
-from notation_core.graph.values import UNKNOWN, is_known, map_leaves, refs_in
-from notation_core.resources.types import ResourceType
-from notation_core.state.model import FieldPath, Record
+from notation_core.graph.values import NotKnownYetError, is_known, refs_in, thaw
+from notation_core.resources.consequences import DataLoss, Gap
+from notation_core.resources.types import Fields, Replacement, ResourceType
+from notation_core.state.model import Record
 
 Action = Literal["create", "update", "replace", "delete", "noop"]
-Reason = Literal["new", "changed", "drift", "unknown", "interrupted", "dependency-replaced"]
-
-NOT_KNOWN = "(known after deploy)"
-HIDDEN = "(hidden)"
 
 
 @dataclass(frozen=True)
@@ -27,17 +25,17 @@ class Observed:
     record: Record
     exists: bool = True
     actual: Mapping[str, Any] = field(default_factory=dict)
+    is_half_made: bool = False
+    """The last run stopped during its create, so nothing has used it yet."""
 
+    @property
+    def values(self) -> Fields:
+        return {**self.record.values, **self.actual}
 
-@dataclass(frozen=True)
-class Difference:
-    """Safe to show: unknown, sensitive and hidden values are already replaced by words."""
-
-    path: FieldPath
-    before: Any
-    after: Any
-    reason: Reason
-    forces_replacement: bool = False
+    @property
+    def was_deleted(self) -> bool:
+        """Outside Notation."""
+        return not self.exists and self.record.status in ("ready", "updating")
 
 
 @dataclass(frozen=True)
@@ -48,12 +46,21 @@ class Change:
     action: Action
     reason: str = ""
     differences: tuple[Difference, ...] = ()
-    loses_data: bool = False
+    losses: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()
+    is_retained: bool = False
+    """The old resource leaves state, and stays in the cloud."""
+    order: Replacement = "create_first"
+    """Unless it is "create_first", the old resource is deleted before the new ones are there."""
     renamed_from: str | None = None
 
     @property
     def fields(self) -> set[str]:
         return {difference.path[0] for difference in self.differences}
+
+    @property
+    def removes(self) -> bool:
+        return self.action in ("delete", "replace")
 
 
 def decide(
@@ -65,23 +72,17 @@ def decide(
     """`replaced` holds the IDs of the resources that are being replaced."""
     resource = definition.resource
 
-    def change(action: Action, reason: str = "", *differences: Difference) -> Change:
-        loses_data = action == "replace" and resource.holds_data
-        return Change(
-            definition.id, resource.type, definition.group, action, reason, differences, loses_data
-        )
+    def change(action: Action, reason: str = "", *found: Difference) -> Change:
+        return Change(definition.id, resource.type, definition.group, action, reason, found)
 
+    found: list[Difference] = []
     if observed is None or not observed.exists:
-        reason = ""
-        if observed and observed.record.status in ("ready", "updating"):
-            reason = "it was deleted outside Notation"
-        new = (
-            difference
-            for name, value in wanted.values.items()
-            if value is not None
-            for difference in _differences(resource, name, None, value, "new", wanted.secret_paths)
-        )
-        return change("create", reason, *new)
+        for name, value in wanted.values.items():
+            if value is not None:
+                item = resource.schema[name]
+                found += differences(name, item, None, value, "new", False, [wanted])
+        reason = "it was deleted outside Notation" if observed and observed.was_deleted else ""
+        return change("create", reason, *found)
 
     record = observed.record
     if record.type != resource.type:
@@ -89,17 +90,80 @@ def decide(
     if record.status == "deleting":
         return change("replace", "an earlier run began to delete it")
 
-    secret = {*wanted.secret_paths, *record.secret_paths}
-    differences: list[Difference] = []
+    sides = [wanted, Known.of(record)]
     for name, value in wanted.values.items():
-        if found := _compare(definition, name, value, observed, replaced):
-            differences += _differences(resource, name, found[0], value, found[1], secret)
-    forcing = sorted({item.path[0] for item in differences if item.forces_replacement})
-    if forcing:
-        return change("replace", f"{', '.join(forcing)} cannot change in place", *differences)
+        if compared := _compare(definition, name, value, observed, replaced):
+            before, why = compared
+            forces = _forces_replacement(resource, name, before, value)
+            found += differences(name, resource.schema[name], before, value, why, forces, sides)
+    if forcing := sorted({item.path[0] for item in found if item.forces_replacement}):
+        return change("replace", f"{', '.join(forcing)} cannot change in place", *found)
     if record.status != "ready":
-        return change("update", "an earlier run did not finish it", *differences)
-    return change("update" if differences else "noop", "", *differences)
+        return change("update", "an earlier run did not finish it", *found)
+    return change("update" if found else "noop", "", *found)
+
+
+def with_arrival(
+    change: Change, resource: ResourceType, wanted: Known, observed: Observed | None
+) -> Change:
+    """`change`, with the consequences of making the resource or updating it."""
+    if change.action == "noop":
+        return change
+    before = None
+    if observed and change.action == "update" and not finishes_create(wanted, observed):
+        before = observed.values
+    return _assessed(change, resource, before, dict(wanted.values))
+
+
+def finishes_create(wanted: Known, observed: Observed) -> bool:
+    return observed.is_half_made and observed.record.params == wanted.values
+
+
+def with_removal(change: Change, old_type: ResourceType, observed: Observed) -> Change:
+    """`change`, with the consequences of deleting the old resource."""
+    if not observed.exists:
+        return change
+    if old_type.retains(observed.record.values):
+        return replace(change, is_retained=True)
+    if old_type.holds_data:
+        change = replace(change, losses=(*change.losses, "deletes its data"))
+    return _assessed(change, old_type, observed.values, None)
+
+
+def replacement_order(resource: ResourceType, wanted: Known, old: Record) -> Replacement:
+    """The new resource comes first, unless it needs the name that the old one has."""
+    if old.type != resource.type:
+        # They may be two spellings of one kind of thing.
+        names = [value for value in resource.key_of(wanted.values).values() if type(value) is str]
+        return "delete_first" if any(n in old.params.values() for n in names) else "create_first"
+    key = resource.key_of(wanted.values)
+    has_own_name = key != resource.key_of(old.values)
+    if has_own_name and resource.replacement != "delete_first":
+        return "create_first"
+    return resource.replacement or "delete_first"
+
+
+def _assessed(
+    change: Change, resource: ResourceType, before: Fields | None, after: Fields | None
+) -> Change:
+    if resource.assess is None:
+        return change
+    found = []
+    # It runs again before the change, when everything is known.
+    with suppress(NotKnownYetError):
+        for each in resource.assess(thaw(before), thaw(after)):
+            found.append(each)
+    losses = (each.reason for each in found if isinstance(each, DataLoss))
+    gaps = (each.reason for each in found if isinstance(each, Gap))
+    return replace(change, losses=(*change.losses, *losses), gaps=(*change.gaps, *gaps))
+
+
+def _forces_replacement(resource: ResourceType, name: str, before: Any, after: Any) -> bool:
+    replace_if = resource.schema[name].replace_if
+    try:
+        return resource.forces_replacement(name) or bool(replace_if and replace_if(before, after))
+    except NotKnownYetError:
+        return True
 
 
 def _compare(
@@ -126,39 +190,3 @@ def _compare(
     if not same(actual):
         return actual, "drift"
     return (recorded, "interrupted") if name in observed.record.unsettled else None
-
-
-def _differences(
-    resource: ResourceType,
-    name: str,
-    before: Any,
-    after: Any,
-    reason: Reason,
-    secret: Collection[FieldPath],
-) -> Iterator[Difference]:
-    forces = reason != "new" and resource.forces_replacement(name)
-    if resource.schema[name].hidden:
-        yield Difference((name,), HIDDEN, HIDDEN, reason, forces)
-        return
-    is_secret = resource.schema[name].sensitive
-    pairs = [] if is_secret else list(_unequal((name,), before, after))
-    for path, old, new in pairs or [((name,), before, after)]:
-        own_reason = "changed" if reason == "unknown" and is_known(new) else reason
-        if is_secret or overlaps(path, secret):
-            old, new = (
-                side if side is None or side is UNKNOWN else REDACTED for side in (old, new)
-            )
-        yield Difference(path, old, showable(new), own_reason, forces)
-
-
-def _unequal(path: FieldPath, before: Any, after: Any) -> Iterator[tuple[FieldPath, Any, Any]]:
-    if all(side is None or isinstance(side, Mapping) for side in (before, after)):
-        old, new = before or {}, after or {}
-        for name in sorted({*old, *new}):
-            yield from _unequal((*path, name), old.get(name), new.get(name))
-    elif before != after:
-        yield path, before, after
-
-
-def showable(value: Any) -> Any:
-    return map_leaves(value, lambda leaf: NOT_KNOWN if leaf is UNKNOWN else leaf)

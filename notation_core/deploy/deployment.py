@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
@@ -10,20 +9,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from notation_core.assembly.format import Assembly
+from notation_core.deploy import guards
+from notation_core.deploy.adopting import Adopter, Adoption
 from notation_core.deploy.applying import Applier, Result
 from notation_core.deploy.changes import Observed
 from notation_core.deploy.events import Event
+from notation_core.deploy.mutations import Mutations
 from notation_core.deploy.naming import follow_renames
 from notation_core.deploy.operations import Operations
 from notation_core.deploy.planner import Plan, plan_deploy, plan_destroy
+from notation_core.deploy.preparing import Preparation, as_prepared, preparations_for, showing
 from notation_core.deploy.resolving import Known, Resolver
+from notation_core.deploy.saved_plans import SavedPlan
 from notation_core.deploy.secrets import REDACTED, Secrets
 from notation_core.deploy.sessions import Sessions
 from notation_core.environments.environment import Environment
 from notation_core.environments.hooks import HookContext, run_hooks
 from notation_core.errors import NotationError
 from notation_core.graph.executor import DEFAULT_PARALLELISM, GraphExecutor
-from notation_core.graph.values import EnvRef, FunctionCode, is_known, leaves
+from notation_core.graph.values import is_known
 from notation_core.state.model import APP_IDENTITY, Lock, Record, Snapshot, StateKey, Store, Writer
 
 Review = Callable[[Plan], object]
@@ -32,6 +36,30 @@ Review = Callable[[Plan], object]
 
 class IncompleteError(NotationError):
     """What `on_failure` hooks are given when some resources failed."""
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """A plan, with what it was made from."""
+
+    snapshot: Snapshot
+    operations: Operations
+    observed: Mapping[str, Observed]
+    preparations: Mapping[str, Preparation]
+    plan: Plan
+
+    def records(self) -> dict[str, Record]:
+        """Under the IDs that the plan gives them, and before any preparation."""
+        records = {id: item.record for id, item in self.plan.observed.items()}
+        for id, each in self.preparations.items():
+            del records[id]
+            if each.old:
+                records.pop(each.old.superseded().id, None)
+                records[id] = each.old
+        return records
+
+    def saved(self) -> SavedPlan:
+        return SavedPlan.of(self.plan, self.operations.resolver, self.snapshot, self.observed)
 
 
 @dataclass
@@ -49,46 +77,68 @@ class Deployment:
     refresh: bool = True
     """If false, trust state about every finished resource, and so see no drift."""
     moved_from: str | None = None
-    """The app's former folder, whose state it may take over."""
+    """The app's former folder or address, whose state it may take over."""
 
     def __post_init__(self) -> None:
         self.key = StateKey(self.assembly.stack, self.environment.name)
-        self.resolver = Resolver(self.assembly, self.environment, self.env_source, Secrets())
+        secrets = Secrets((self.assembly.stack, self.environment.name, self.environment.stage))
+        self.resolver = Resolver(self.assembly, self.environment, self.env_source, secrets)
         self._emitting = threading.Lock()
 
     def plan(self) -> Plan:
         """Changes nothing and takes no lock. With empty state it connects to nothing."""
-        snapshot = self._read()
-        records, renames = follow_renames(self.assembly.graph, snapshot.records)
-        operations = self._operations(snapshot)
-        return plan_deploy(self.resolver, self._observe(records, operations), renames)
+        return self._survey(self._read()).plan
 
-    def deploy(self, *, allow_data_loss: bool = False, review: Review | None = None) -> Result:
-        self._check_env_source()
+    def plan_to_save(self) -> tuple[Plan, SavedPlan]:
+        guards.require_variables(self.assembly, self.env_source)
+        survey = self._survey(self._read())
+        return survey.plan, survey.saved()
+
+    def deploy(
+        self,
+        *,
+        allow_data_loss: bool = False,
+        review: Review | None = None,
+        saved: SavedPlan | None = None,
+    ) -> Result:
+        guards.require_variables(self.assembly, self.env_source)
+        guards.require_code(self.resolver)
         with self.store.locked(self.key, Lock.new("deploy")) as write:
-            snapshot = self._read()
-            records, renames = follow_renames(self.assembly.graph, snapshot.records)
-            operations = self._operations(snapshot)
-            observed = self._observe(records, operations)
-            plan = plan_deploy(self.resolver, observed, renames)
-            self._check_code(plan)
-            graph = self.assembly.graph
-            operations.sessions.connect_for(item.resource.type for item in graph.definitions)
+            survey = self._survey(self._read(), write)
+            plan, operations = survey.plan, survey.operations
+            if saved:
+                saved.require_same(survey.saved())
+            if self.refresh:
+                guards.refuse_what_others_deployed(
+                    plan, operations, self._executor(operations, write)
+                )
             if review:
                 review(plan)
             if not allow_data_loss:
-                refuse_data_loss(plan)
-            return self._apply("apply", plan, observed, operations, write)
+                guards.refuse_data_loss(plan)
+            return self._apply("apply", survey, write)
 
-    def destroy(self, *, review: Review | None = None) -> Result:
+    def destroy(self, *, allow_data_loss: bool = False, review: Review | None = None) -> Result:
         with self.store.locked(self.key, Lock.new("destroy")) as write:
             snapshot = self._read()
             operations = self._operations(snapshot)
-            observed = self._observe(snapshot.records, operations, destroying=True)
+            observed = self._observe(snapshot.records, operations, write, destroying=True)
             plan = plan_destroy(self.resolver, observed)
             if review:
                 review(plan)
-            return self._apply("destroy", plan, observed, operations, write)
+            if not allow_data_loss:
+                guards.refuse_data_loss(plan, "destroy")
+            return self._apply("destroy", _Survey(snapshot, operations, observed, {}, plan), write)
+
+    def adopt(self, asked: Mapping[str, str | None]) -> Adoption:
+        with self.store.locked(self.key, Lock.new("change of state")) as write:
+            snapshot = self._read()
+            mutations = Mutations(self._operations(snapshot, connects_for_app=True), write)
+            records, renames = follow_renames(self.assembly.graph, snapshot.records)
+            adopter = Adopter(records, asked, mutations)
+            if renames:
+                mutations.write(records.values(), renames.values())
+            return adopter.run()
 
     def records(self) -> Mapping[str, Record]:
         return self._read().records
@@ -97,10 +147,10 @@ class Deployment:
         """The fields of each resource that exists, under the ID that the assembly gives it."""
         records, _ = follow_renames(self.assembly.graph, self.records())
         self._learn_secrets(records)
+        # One that has been replaced still serves, unless its successor exists.
+        oldest_first = sorted(records.values(), key=lambda record: record.successor is None)
         return {
-            id: Known(record.values, frozenset(record.secret_paths))
-            for id, record in records.items()
-            if record.status != "creating"
+            each.declared_id: Known.of(each) for each in oldest_first if each.status != "creating"
         }
 
     def outputs(self, *, redact: bool = False) -> dict[str, Any]:
@@ -129,80 +179,81 @@ class Deployment:
         )
 
     def _read(self) -> Snapshot:
-        """Two apps with one stack would each delete the other's resources as orphans."""
-        snapshot, app = self.store.read(self.key), self.assembly.app
-        owner = snapshot.identities.get(APP_IDENTITY, {}).get("folder", app)
-        if snapshot.records and owner not in (app, self.moved_from):
-            raise NotationError(
-                f"{self.key} was deployed by the app in {owner}, and this is the app in {app}. "
-                "If they are two apps, give this one another `stack` in its BUILD file. "
-                f"If the app has moved, deploy it once with --moved-from {shlex.quote(owner)}"
-            )
+        snapshot = self.store.read(self.key)
+        guards.refuse_another_apps_state(self.assembly, snapshot, self.key, self.moved_from)
         return snapshot
 
-    def _operations(self, snapshot: Snapshot) -> Operations:
-        catalog = self.assembly.catalog
+    def _survey(self, snapshot: Snapshot, write: Writer | None = None) -> _Survey:
+        """`write` is given if the plan is about to be applied."""
+        guards.refuse_emptying(self.assembly, snapshot, self.key)
+        records, renames = follow_renames(self.assembly.graph, snapshot.records)
+        operations = self._operations(snapshot, connects_for_app=write is not None)
+        observed = self._observe(records, operations, write)
+        preparations = preparations_for(self.assembly, observed)
+        plan = plan_deploy(self.resolver, as_prepared(observed, preparations), renames)
+        return _Survey(snapshot, operations, observed, preparations, showing(plan, preparations))
+
+    def _operations(self, snapshot: Snapshot, *, connects_for_app: bool = False) -> Operations:
+        assembly, catalog = self.assembly, self.assembly.catalog
         self._learn_secrets(snapshot.records)
         # Once everything is destroyed, the environment may be deployed anywhere.
-        remembered = snapshot.identities if snapshot.records else {}
-        remembered = {**remembered, APP_IDENTITY: {"folder": self.assembly.app}}
+        remembered = dict(snapshot.identities if snapshot.records else {})
+        name = assembly.name or remembered.get(APP_IDENTITY, {}).get("name", "")
+        remembered[APP_IDENTITY] = {"folder": assembly.app, "name": name}
         sessions = Sessions(catalog.providers, catalog.policy.targets(self.environment), remembered)
         sessions.connect_for(record.type for record in snapshot.records.values())
+        if connects_for_app:
+            sessions.connect_for(item.resource.type for item in assembly.graph.definitions)
+        self.resolver.identities.update(sessions.identities)
+        del self.resolver.identities[APP_IDENTITY]
         stopping = threading.Event()
         sleep = self.sleep or stopping.wait
         return Operations(self.resolver, sessions, self._emit, sleep, stopping, self.max_attempts)
 
+    def _executor(
+        self, operations: Operations, write: Writer | None, fail_fast: bool = False
+    ) -> GraphExecutor:
+        let_go = write.let_go if write else None
+        return GraphExecutor(self.parallelism, fail_fast, operations.stopping, let_go)
+
     def _observe(
-        self, records: Mapping[str, Record], operations: Operations, *, destroying: bool = False
+        self,
+        records: Mapping[str, Record],
+        operations: Operations,
+        write: Writer | None,
+        *,
+        destroying: bool = False,
     ) -> dict[str, Observed]:
         def observe(id: str, _: object) -> Observed:
-            if not self.refresh and records[id].status == "ready":
-                return Observed(records[id])
-            definition = None if destroying else self.assembly.graph.by_id.get(id)
-            is_wanted = definition is not None and definition.resource.type == records[id].type
-            return operations.observe(records[id], is_wanted=is_wanted)
+            record = records[id]
+            if not self.refresh and record.status == "ready":
+                return Observed(record)
+            definition = None if destroying else self.assembly.graph.by_id.get(record.declared_id)
+            is_wanted = definition is not None and definition.resource.type == record.type
+            return operations.observe(record, is_wanted=is_wanted)
 
-        executor = GraphExecutor(self.parallelism, fail_fast=True, stopping=operations.stopping)
+        executor = self._executor(operations, write, fail_fast=True)
         outcome = executor.run(dict.fromkeys(sorted(records), ()), observe)
         if outcome.failed:
-            lines = sorted(f"{id} ({records[id].type}): {e}" for id, e in outcome.failed.items())
+            label = self.assembly.label
+            lines = sorted(
+                f"{label(id, records[id].type)}: {e}" for id, e in outcome.failed.items()
+            )
             raise NotationError("\n  ".join(["cannot read what is deployed:", *lines]))
         return dict(sorted(outcome.outputs.items()))
 
-    def _apply(
-        self,
-        operation: str,
-        plan: Plan,
-        observed: Mapping[str, Observed],
-        operations: Operations,
-        write: Writer,
-    ) -> Result:
-        executor = GraphExecutor(self.parallelism, self.fail_fast, operations.stopping)
+    def _apply(self, operation: str, survey: _Survey, write: Writer) -> Result:
+        mutations = Mutations(survey.operations, write)
+        executor = self._executor(survey.operations, write, self.fail_fast)
         with suppress(IncompleteError), self.hooks(operation):
-            result = Applier(plan, observed, operations, write).run(executor)
+            # Renames, and what observing found, are saved in one step.
+            stored, records = survey.snapshot.records, survey.records()
+            changed = (record for id, record in records.items() if record != stored.get(id))
+            mutations.write(changed, stored.keys() - records.keys())
+            result = Applier(survey.plan, survey.preparations, mutations).run(executor)
             if not result.ok:
                 raise IncompleteError("; ".join(f"{id}: {e}" for id, e in result.failed.items()))
         return result
-
-    def _check_env_source(self) -> None:
-        configs = [definition.config for definition in self.assembly.graph.definitions]
-        names = {leaf.name for leaf in leaves(configs) if isinstance(leaf, EnvRef)}
-        missing = ", ".join(sorted(names - (self.env_source or {}).keys()))
-        if missing and self.env_source is None:
-            raise NotationError(
-                f"the app's settings read these variables at deploy: {missing}. "
-                "Say where from, with --env-file FILE or --from-environment"
-            )
-        if missing:
-            raise NotationError(f"the app's settings read variables that are not set: {missing}")
-
-    def _check_code(self, plan: Plan) -> None:
-        """A missing or altered zip stops the deploy now, not half way through."""
-        graph = self.assembly.graph
-        changing = (c.id for c in plan.changes if c.action in ("create", "update", "replace"))
-        for leaf in set(leaves([graph.by_id[id].config for id in changing])):
-            if isinstance(leaf, FunctionCode):
-                self.assembly.read_code(self.resolver.value(leaf, {}))
 
     def _learn_secrets(self, records: Mapping[str, Record]) -> None:
         for record in records.values():
@@ -212,13 +263,3 @@ class Deployment:
         if self.on_event:
             with self._emitting:
                 self.on_event(event)
-
-
-def refuse_data_loss(plan: Plan) -> None:
-    if plan.data_losses:
-        lines = [f"{change.action} {change.id} ({change.type})" for change in plan.data_losses]
-        raise NotationError(
-            "\n  ".join(["this deploy would delete data, so nothing was changed:", *lines])
-            + "\nTo keep a resource whose ID has changed, set its renamedFrom. "
-            "To go ahead, pass --allow-data-loss"
-        )

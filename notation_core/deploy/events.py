@@ -8,9 +8,9 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Event:
-    event: Literal["started", "waiting", "finished", "failed", "skipped"]
+    event: Literal["started", "waiting", "finished", "failed", "skipped", "retained"]
     id: str
     type: str
     operation: str
-    """"create", "read", "update" or "delete". A replacement is a delete and then a create."""
+    """"create", "read", "update" or "delete". A replacement is a create and a delete."""
     message: str = ""

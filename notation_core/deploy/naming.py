@@ -17,8 +17,21 @@ def follow_renames(
 ) -> tuple[dict[str, Record], dict[str, str]]:
     """The records under their new IDs, and from each new ID to the one that state has."""
     renames = {}
+    # A build from before a rename knows the resource only by an ID that it once had.
+    once_called = {
+        (former, record.type): record.id
+        for record in records.values()
+        if record.id not in graph.by_id and record.successor is None
+        for former in (record.first_id, *record.former_ids)
+    }
+    claimed = {former for definition in graph.definitions for former in definition.renamed_from}
     for definition in graph.definitions:
         found = [id for id in (definition.id, *definition.renamed_from) if id in records]
+        if not found:
+            later = once_called.get((definition.id, definition.resource.type))
+            if later and later not in claimed:
+                claimed.add(later)
+                found = [later]
         if len(found) > 1:
             raise NotationError(
                 f"cannot rename {found[1]} to {definition.id}: {found[0]} is deployed as well. "
@@ -32,15 +45,18 @@ def follow_renames(
                 )
             renames[definition.id] = found[0]
     new_ids = {old: new for new, old in renames.items()}
-    moved = (
-        replace(
-            record,
-            id=new_ids.get(record.id, record.id),
-            needs=tuple(new_ids.get(id, id) for id in record.needs),
-        )
-        for record in records.values()
-    )
+    moved = (_renamed(record, new_ids) for record in records.values())
     return {record.id: record for record in moved}, renames
+
+
+def _renamed(record: Record, new_ids: Mapping[str, str]) -> Record:
+    record = replace(record, needs=tuple(new_ids.get(id, id) for id in record.needs))
+    if record.successor in new_ids:
+        return replace(record, successor=new_ids[record.declared_id])
+    if record.id in new_ids:
+        former_ids = tuple(sorted({record.id, *record.former_ids}))
+        return replace(record, id=new_ids[record.id], former_ids=former_ids)
+    return record
 
 
 def first_ids(graph: Graph, records: Mapping[str, Record]) -> dict[str, str]:

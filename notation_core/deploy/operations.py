@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from notation_core.deploy.changes import Observed
+from notation_core.deploy.differences import unequal
 from notation_core.deploy.events import Event
 from notation_core.deploy.resolving import Resolver
 from notation_core.deploy.sessions import Sessions
@@ -24,7 +25,7 @@ from notation_core.resources.errors import (
 from notation_core.resources.types import ResourceType
 from notation_core.state.model import Record
 
-_MUTATIONS = ("create", "update", "delete")
+_MUTATIONS = ("create", "update", "delete", "tidy")
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Operations:
         """Run an operation until it is no longer pending. Any failure is a `ResourceError`."""
         resource = self.type_of(record)
         context = Context(
-            id=record.id,
+            id=record.declared_id,
             stack=self.resolver.assembly.stack,
             environment=self.resolver.environment,
             first_id=record.first_id,
@@ -73,6 +74,21 @@ class Operations:
         except ResourceNotFoundError:
             return None
 
+    def require_vacant(self, record: Record) -> None:
+        """Raises if something has the name that the new resource `record` needs."""
+        resource = self.type_of(record)
+        if resource.can_be_looked_up and self.read(record, is_new=True) is not None:
+            key = ", ".join(map(str, resource.key_of(record.params).values()))
+            raise ResourceExistsError(
+                f"{self.resolver.secrets.scrub(key)} already exists, and this state did not make it"
+            )
+
+    def wait(self, record: Record, operation: str, seconds: float, purpose: str) -> None:
+        self.emit(
+            Event("waiting", record.id, record.type, operation, f"{seconds:.0f} s for {purpose}")
+        )
+        self.sleep(seconds)
+
     def with_computed(self, record: Record, returned: Any) -> Record:
         """`record` with the computed fields among what an operation returned."""
         resource = self.type_of(record)
@@ -83,7 +99,8 @@ class Operations:
                 computed[name] = None if value is None else item.validate(name, value)
                 if item.sensitive:
                     self.resolver.secrets.add(value)
-        secret = {*record.secret_paths, *self.resolver.secrets.found_in(computed)}
+        public = self.resolver.public(record.first_id, dict(record.params), record.secret_paths)
+        secret = {*record.secret_paths, *self.resolver.secrets.found_in(computed, public)}
         return replace(record, computed=computed, secret_paths=tuple(sorted(secret)))
 
     def observe(self, record: Record, *, is_wanted: bool) -> Observed:
@@ -94,7 +111,10 @@ class Operations:
             if found is None:
                 return Observed(record, exists=False)
             record = self.unsettle(self.with_computed(record, found))
-        if not is_wanted or resource.read is None:
+            return replace(self.observe(record, is_wanted=is_wanted), is_half_made=True)
+        # What holds data is read before it is deleted too, in case something protects it.
+        is_at_risk = resource.holds_data and not resource.retains(record.values)
+        if resource.read is None or not (is_wanted or is_at_risk):
             return Observed(record)
         if record.status == "deleting" and resource.holds_data:
             kept = self.observe(self.unsettle(record), is_wanted=True)
@@ -108,6 +128,10 @@ class Operations:
             return Observed(record)
         if actual is None:
             return Observed(record, exists=False)
+        for name, item in resource.schema.items():
+            if item.sensitive_if_drifted and name in actual:
+                drift = unequal((name,), record.params.get(name), actual[name])
+                self.resolver.secrets.add([value for _, _, value in drift])
         return Observed(self.with_computed(record, actual), actual=actual)
 
     def unsettle(self, record: Record) -> Record:
@@ -122,14 +146,14 @@ class Operations:
 
     def _find(self, record: Record) -> Mapping[str, Any] | None:
         resource = self.type_of(record)
-        if resource.find:
-            try:
+        try:
+            if resource.find:
                 found = self.call("find", record, record.params)
-            except ResourceNotFoundError:
-                return None
-            return None if found is None else _as_fields("find", found)
-        # The name was free just before the intent was saved, so what has it now is ours.
-        return self.read(record) if resource.read and resource.is_named_by_params else None
+                return None if found is None else _as_fields("find", found)
+            # The name was free just before the intent was saved, so what has it now is ours.
+            return self.read(record) if resource.can_be_looked_up else None
+        except (ResourceNotFoundError, ResourceExistsError):
+            return None
 
     def _attempt(self, name: str, record: Record, arguments: Any, context: Context) -> Any:
         resource = self.type_of(record)

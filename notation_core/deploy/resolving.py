@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from notation_core.assembly.format import Assembly
-from notation_core.deploy.secrets import Secrets, branches, overlaps
+from notation_core.deploy.secrets import Secrets, branches, overlaps, public_leaves
 from notation_core.environments.environment import Environment
 from notation_core.errors import describe_error
 from notation_core.graph.definitions import Definition
@@ -28,7 +28,7 @@ from notation_core.graph.values import (
 from notation_core.resources.context import Derivation
 from notation_core.resources.errors import ResourceError
 from notation_core.resources.types import Fields
-from notation_core.state.model import FieldPath
+from notation_core.state.model import FieldPath, Record
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,19 @@ class Known:
     values: Mapping[str, Any]
     secret_paths: frozenset[FieldPath] = frozenset()
 
+    @classmethod
+    def of(cls, record: Record) -> Known:
+        return cls(record.values, frozenset(record.secret_paths))
+
+
+@dataclass(frozen=True)
+class Past:
+    """What a resource's name depends on, besides its definition."""
+
+    first_id: str
+    recorded: Mapping[str, Any] = field(default_factory=dict)
+    was_deleted: bool = False
+
 
 @dataclass(frozen=True)
 class Resolver:
@@ -45,6 +58,8 @@ class Resolver:
     environment: Environment
     env_source: Mapping[str, str] | None
     secrets: Secrets
+    identities: dict[str, Mapping[str, str]] = field(default_factory=dict)
+    """Of the providers that are connected."""
 
     def value(self, value: Value, known: Mapping[str, Known]) -> Any:
         def resolve(leaf: Any) -> Any:
@@ -74,7 +89,7 @@ class Resolver:
             for leaf in leaves(value)
         )
 
-    def wanted(self, definition: Definition, first_id: str, known: Mapping[str, Known]) -> Known:
+    def wanted(self, definition: Definition, past: Past, known: Mapping[str, Known]) -> Known:
         """Every param and derived field, validated as far as it is known."""
         schema = definition.resource.schema
         params = {
@@ -88,16 +103,24 @@ class Resolver:
         self.secrets.add_at(params, [path for path in secret if schema[path[0]].sensitive])
         try:
             params = _validated(definition, params)
-            derived = _validated(definition, self._derive(definition, first_id, params, known))
+            derived = _validated(definition, self._derive(definition, past, params, known))
             self.secrets.add([derived[name] for name in derived if schema[name].sensitive])
             params |= derived
-            self._check(definition, params)
+            check(definition, params)
         except Exception as error:
             raise ResourceError(self.secrets.scrub(describe_error(error))) from error
-        return Known(params, frozenset(secret | self.secrets.found_in(derived)))
+        given = {name: params[name] for name in params.keys() - derived.keys()}
+        public = self.public(past.first_id, given, secret)
+        return Known(params, frozenset(secret | self.secrets.found_in(derived, public)))
+
+    def public(self, first_id: str, params: Fields, secret: Iterable[FieldPath]) -> Iterator[Any]:
+        """What a resource's other fields may be made from, and is no secret."""
+        yield first_id
+        yield from leaves(self.identities)
+        yield from public_leaves(params, tuple(secret))
 
     def _derive(
-        self, definition: Definition, first_id: str, params: Fields, known: Mapping[str, Known]
+        self, definition: Definition, past: Past, params: Fields, known: Mapping[str, Known]
     ) -> Fields:
         names = definition.resource.names("derived")
         if definition.resource.derive_params is None:
@@ -106,7 +129,10 @@ class Resolver:
             id=definition.id,
             stack=self.assembly.stack,
             environment=self.environment,
-            first_id=first_id,
+            first_id=past.first_id,
+            recorded=thaw(past.recorded),
+            was_deleted=past.was_deleted,
+            identities=self.identities,
             config=thaw(params),
             deps={slot: thaw(known[id].values) for slot, id in definition.dependencies.items()},
         )
@@ -118,19 +144,19 @@ class Resolver:
             raise ResourceError(f"derive_params returned what is not derived: {', '.join(extra)}")
         return {name: derived.get(name) for name in names}
 
-    @staticmethod
-    def _check(definition: Definition, params: Fields) -> None:
-        try:
-            if definition.resource.check:
-                definition.resource.check(thaw(params))
-        except NotKnownYetError:
-            pass  # It runs again before the change, when everything is known.
-
     def _code(self, function: str) -> Any:
         code = self.assembly.functions.get(function, {}).get("code")
         if code is None:
             raise ResourceError(f"the assembly has no code for {function}. Build it again")
         return dict(code)
+
+
+def check(definition: Definition, params: Mapping[str, Any]) -> None:
+    try:
+        if definition.resource.check:
+            definition.resource.check(thaw(params))
+    except NotKnownYetError:
+        pass  # It runs again before the change, when everything is known.
 
 
 def _follow(ref: Ref, known: Mapping[str, Known]) -> Any:

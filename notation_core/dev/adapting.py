@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import datetime, timezone
 from typing import Any
 
 from notation_core.api import Concat, Definition, Environment, Ref, Value
@@ -12,8 +13,11 @@ from notation_core.assembly.format import Assembly
 from notation_core.environments.selection import Policy, Targets
 from notation_core.graph.compile import compile_graph
 from notation_core.graph.values import map_leaves
+from notation_core.providers.aws.resources.dynamodb import Table
+from notation_core.providers.aws.resources.events import Rule
 from notation_core.providers.aws.resources.function import Function
 from notation_core.providers.aws.resources.triggers import EventSourceMapping
+from notation_core.providers.aws.timing import has_ended
 
 
 def adapted(assembly: Assembly, api_urls: Mapping[str, str]) -> Assembly:
@@ -31,6 +35,14 @@ def adapted(assembly: Assembly, api_urls: Mapping[str, str]) -> Assembly:
             config["enabled"] = False
         if definition.resource is Function:
             config["layers"] = []
+        if definition.resource is Table:
+            # Local data is disposable, so nothing protects or retains it.
+            config["deletion_protection"] = False
+        if definition.resource is Rule and has_ended(
+            config["schedule"], datetime.now(timezone.utc)
+        ):
+            config["enabled"] = False
+        config.pop("retain", None)
         return replace(definition, config=config)
 
     def other_targets(environment: Environment) -> Targets:

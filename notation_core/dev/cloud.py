@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import boto3
@@ -18,7 +19,7 @@ from werkzeug.wrappers import Request, Response
 
 from notation_core.dev.functions import Functions, InvocationError, LocalFunction
 from notation_core.dev.schedules import Scheduler
-from notation_core.dev.serving import LOOPBACK, LoopbackServer
+from notation_core.dev.serving import LOOPBACK, LoopbackServer, is_local
 
 REGION = "us-east-1"
 # No bucket's name can start with an underscore, so this hides nothing of S3.
@@ -59,12 +60,20 @@ class LocalCloud:
         return boto3.Session().client(service, endpoint_url=self.url, config=config)
 
     def _application(self, environ: dict[str, Any], start_response: Any) -> Any:
+        # Functions' settings here hold real secrets. A page gets only S3, as for a presigned URL.
+        if origin := environ.get("HTTP_ORIGIN"):
+            refusal = _refusal(403, "AccessDenied", "dev's AWS serves only pages on localhost")
+            return (self._s3 if is_local(origin) else refusal)(environ, start_response)
         path = environ["PATH_INFO"] if environ["REQUEST_METHOD"] == "POST" else ""
         if found := _INVOKE.fullmatch(path):
             return self._invoke(found[1], Request(environ))(environ, start_response)
         if path.startswith(SCHEDULES_PATH):
             return self._fire(path.removeprefix(SCHEDULES_PATH))(environ, start_response)
         return self._moto(environ, start_response)
+
+    @cached_property
+    def _s3(self) -> Any:
+        return create_backend_app("s3")
 
     def _invoke(self, name: str, request: Request) -> Response:
         function = self._functions.find(name)

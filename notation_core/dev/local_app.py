@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import shutil
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from werkzeug.wrappers import Request
@@ -25,6 +25,7 @@ from notation_core.dev.schedules import Scheduler
 from notation_core.dev.serving import LoopbackServer
 from notation_core.errors import NotationError
 from notation_core.providers.aws import provider
+from notation_core.providers.aws.resources.logs import LogGroup
 from notation_core.state import open_store
 from notation_core.state.model import Lock
 
@@ -38,12 +39,14 @@ class LocalApp:
         scratch: Path,
         node: str,
         first_port: int,
+        hosts: Sequence[str],
         env_source: Mapping[str, str] | None,
         console: Console,
     ) -> None:
         self._code_root = scratch / "code"
         self._store = open_store(scratch / "state.db")
         self._first_port = first_port
+        self._hosts = hosts
         self._env_source = env_source
         self._console = console
         self._functions = Functions(node, console)
@@ -91,7 +94,7 @@ class LocalApp:
             try:
                 self._apis[api] = (
                     gateway,
-                    LoopbackServer(Request.application(gateway.respond), port),
+                    LoopbackServer(Request.application(gateway.respond), port, self._hosts),
                 )
             except (OSError, OverflowError) as error:
                 reason = getattr(error, "strerror", None) or error
@@ -150,9 +153,10 @@ class LocalApp:
 
     def _report(self, result: Result, reloaded: list[str], is_first: bool) -> None:
         for change in result.plan.data_losses:
-            self._console.say(
-                _LABEL, f"{change.id} was {change.action}d, and its local data is gone"
-            )
+            # A function's logs go to the console here.
+            if change.removes and change.type != LogGroup.type:
+                lost = f"{change.id} was {change.action}d, and its local data is gone"
+                self._console.say(_LABEL, lost)
         for id, reason in sorted(result.failed.items()):
             self._console.say(_LABEL, f"error: {id}: {reason}")
         if is_first:
@@ -171,5 +175,5 @@ class LocalApp:
         if len(in_moto) < len(records):
             with self._store.locked(key, Lock.new("destroy")) as write:
                 write([], in_moto, self._store.read(key).identities)
-            for id, reason in self._deployment.destroy().failed.items():
+            for id, reason in self._deployment.destroy(allow_data_loss=True).failed.items():
                 self._console.say(_LABEL, f"error: could not delete {id}: {reason}")

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
+from notation_core.providers.aws.route_keys import looseness
+
 
 @dataclass(frozen=True)
 class Authorizer:
@@ -34,7 +36,6 @@ class RefusedError(Exception):
 def choose_route(
     routes: Iterable[Route], method: str, raw_path: str
 ) -> tuple[Route, dict[str, str]] | None:
-    """The most specific route: text beats `{name}`, which beats `{name+}`; a method beats ANY."""
     segments = [unquote(segment) for segment in raw_path.split("/")[1:]]
     candidates = []
     for route in routes:
@@ -42,9 +43,8 @@ def choose_route(
         patterns = path.split("/")[1:]
         parameters = _parameters(patterns, segments)
         if wanted in (method, "ANY") and parameters is not None:
-            looseness = [p.startswith("{") + p.endswith("+}") for p in patterns]
-            candidates.append(((2 in looseness, looseness, wanted == "ANY"), (route, parameters)))
-    return min(candidates, key=lambda candidate: candidate[0])[1] if candidates else None
+            candidates.append((route, parameters))
+    return min(candidates, key=lambda candidate: looseness(candidate[0].key), default=None)
 
 
 def _parameters(patterns: list[str], segments: list[str]) -> dict[str, str] | None:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 from notation_core.environments.files import write_private
+from notation_core.environments.git import git
 from notation_core.errors import NotationError
 
 FORMAT = 1
@@ -49,6 +51,23 @@ class WorkingCopy:
         path = self.root / ".notation" / ".gitignore"
         if path.parent.is_dir() and not path.exists():
             write_private(path, "*\n")
+
+    def hide_state(self, file: Path) -> None:
+        """State elsewhere is ignored for this clone alone, which changes no tracked file."""
+        file.parent.mkdir(parents=True, exist_ok=True)
+        self.hide_from_git()
+        if git(file.parent, "check-ignore", "--", file.name):
+            return
+        places = git(file.parent, "rev-parse", "--git-path", "info/exclude", "--show-prefix")
+        if places:
+            exclude, prefix = places.split("\n")[:2]
+            pattern = re.sub(r"[\\*?[ ]", r"\\\g<0>", prefix + file.name)
+            (file.parent / exclude).parent.mkdir(exist_ok=True)
+            with (file.parent / exclude).open("a+", encoding="utf-8", errors="replace") as lines:
+                lines.seek(0)
+                if f"/{pattern}" not in lines.read().splitlines():
+                    # SQLite's journal and the lock's file are named after it.
+                    lines.write(f"\n/{pattern}\n/{pattern}-journal\n/{pattern}.*.lock\n")
 
     def clear(self) -> None:
         self._file("checkout").unlink(missing_ok=True)

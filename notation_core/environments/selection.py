@@ -2,27 +2,15 @@
 
 from __future__ import annotations
 
-import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from notation_core.environments.ci import ci_branch, is_ci
 from notation_core.environments.environment import Environment, Source, check_name
 from notation_core.errors import NotationError, describe_error
 
 DEFAULT_ENVIRONMENT = "dev"
-
-# GitHub Actions, GitLab, Buildkite, CircleCI and Jenkins. A pull request's own branch comes first.
-_CI_BRANCH_VARIABLES = (
-    "GITHUB_HEAD_REF",
-    "GITHUB_REF_NAME",
-    "CI_COMMIT_REF_NAME",
-    "BUILDKITE_BRANCH",
-    "CIRCLE_BRANCH",
-    "CHANGE_BRANCH",
-    "BRANCH_NAME",
-)
 
 Targets = Mapping[str, Mapping[str, str]]
 
@@ -74,29 +62,21 @@ def select_environment(
 ) -> Environment:
     if explicit is not None:
         return policy.environment(explicit, "explicit")
-    if variables.get("CI", "").lower() not in ("", "0", "false"):
-        branch = next(filter(None, map(variables.get, _CI_BRANCH_VARIABLES)), None)
+    if is_ci(variables):
+        branch = ci_branch(variables)
         name = _ask(policy.ci, "ci", CiBuild(branch, variables))
         if name is None and branch:
             # CI checks out a bare commit, so git would not know the branch.
             name = _ask(policy.git, "git", branch)
         if name is not None:
             return policy.environment(name, "ci")
+        if branch:
+            return policy.environment(DEFAULT_ENVIRONMENT, "default")
     if policy.git and (branch := current_branch()):
         name = _ask(policy.git, "git", branch)
         if name is not None:
             return policy.environment(name, "git")
     return policy.environment(DEFAULT_ENVIRONMENT, "default")
-
-
-def git_branch(folder: Path) -> str | None:
-    """None outside a repository, on a detached head, and without git."""
-    command = ["git", "symbolic-ref", "--quiet", "HEAD"]
-    try:
-        result = subprocess.run(command, cwd=folder, capture_output=True, check=False)
-    except FileNotFoundError:
-        return None
-    return result.stdout.decode(errors="replace").strip().removeprefix("refs/heads/") or None
 
 
 def _ask(function: Callable[[Any], Any] | None, name: str, argument: object) -> Any:

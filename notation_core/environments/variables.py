@@ -17,7 +17,7 @@ from notation_core.environments.contract import (
     to_text,
     variable_name,
 )
-from notation_core.graph.values import EnvRef, Ref, Value, is_known
+from notation_core.graph.values import EnvRef, Ref, Value, is_known, leaves
 
 
 @dataclass
@@ -48,7 +48,9 @@ def fetch_variables(
             except EnvError as error:
                 problems.append(str(error))
         elif item.recovery == "omit":
-            variables.omitted.add(item.key)
+            # A secret that this run was not given may well be right in the file.
+            if not any(isinstance(leaf, EnvRef) for leaf in leaves(source)):
+                variables.omitted.add(item.key)
         elif item.recovery == "fail" or item.key not in existing:
             reason = f"{item.source} is not deployed"
             if isinstance(source, EnvRef):

@@ -15,6 +15,7 @@ from notation_core.environments.contract import EnvContract
 from notation_core.environments.hooks import NO_HOOKS, Hooks
 from notation_core.environments.selection import Policy
 from notation_core.errors import NotationError
+from notation_core.graph.definitions import Definition
 from notation_core.resources.provider import Provider
 from notation_core.resources.types import ResourceType
 
@@ -98,6 +99,12 @@ class Catalog:
                 f"{id}` to leave this one behind"
             )
         return self.resources[type]
+
+    def linked(self, definitions: Sequence[Definition]) -> Sequence[Definition]:
+        for provider in self.providers.values():
+            if provider.link:
+                definitions = provider.link(definitions)
+        return definitions
 
     def site_of(self, error: BaseException) -> Site | None:
         return self._origin.site_of(error) if self._origin else None

@@ -16,6 +16,8 @@ Node = TypeVar("Node", bound=Hashable)
 Out = TypeVar("Out")
 
 DEFAULT_PARALLELISM = 8
+# After Ctrl-C, `pants run` kills its child in three seconds.
+_GRACE_SECONDS = 1
 
 
 @dataclass
@@ -32,6 +34,8 @@ class GraphExecutor:
     fail_fast: bool = False
     stopping: threading.Event = field(default_factory=threading.Event)
     """Set when the run is abandoned, so that work can cut its waiting short."""
+    on_lingering: Callable[[], object] | None = None
+    """Called if work is still running a moment after that."""
 
     def run(
         self,
@@ -69,6 +73,8 @@ class GraphExecutor:
                         sorter.done(node)
             except BaseException:
                 self.stopping.set()
+                if self.on_lingering and wait(running, _GRACE_SECONDS).not_done:
+                    self.on_lingering()
                 raise
         return outcome
 

@@ -9,8 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from notation_core.environments.environment import Environment
+from notation_core.graph.values import NotKnownYetError
 
 _HASH_LENGTH = 8
+# No service cuts a name shorter than this.
+_PREFIX_LENGTH = 40
+_UNSAFE = re.compile(r"[^A-Za-z0-9_-]+")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +24,13 @@ class _Naming:
     environment: Environment
     first_id: str
     """The ID that the resource was created under. Its cloud name keeps this through renames."""
+
+    @property
+    def name_prefix(self) -> str:
+        """What each of this deployment's names starts with, unless it is in lower case."""
+        return _UNSAFE.sub("-", f"{self.stack}-{self.environment.name}").rstrip("-")[
+            :_PREFIX_LENGTH
+        ]
 
     def cloud_name(
         self,
@@ -39,7 +50,7 @@ class _Naming:
         if lowercase:
             name = re.sub(r"[^a-z0-9-]+", "-", wanted.lower()).lstrip("-")
         else:
-            name = re.sub(r"[^A-Za-z0-9_-]+", "-", wanted)
+            name = _UNSAFE.sub("-", wanted)
         room = limit - len(suffix)
         if name != wanted or len(name) > room or salt:
             digest = hashlib.sha256(f"{wanted}\0{salt}".encode(errors="replace")).hexdigest()
@@ -54,6 +65,17 @@ class Derivation(_Naming):
     config: Mapping[str, Any]
     deps: Mapping[str, Mapping[str, Any]]
     """From each dependency slot to the fields of the resource that fills it."""
+    recorded: Mapping[str, Any] = field(default_factory=dict)
+    """The fields that the resource has now. A name among them should stay as it is."""
+    was_deleted: bool = False
+    """Whether it was deleted outside Notation, and is about to be made again."""
+    identities: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def identity(self, provider: str) -> Mapping[str, str]:
+        """Where a provider deploys to. A first plan connects to nothing, and so cannot know."""
+        if provider not in self.identities:
+            raise NotKnownYetError
+        return self.identities[provider]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +89,6 @@ class Context(_Naming):
     read_code: Callable[[Mapping[str, Any]], bytes]
     """Gives the bytes of a resolved `FunctionCode`."""
     recorded: Mapping[str, Any] = field(default_factory=dict)
-    """The resource's fields as state last knew them."""
+    """The resource's fields as state last knew them. Empty while it is being created."""
     callback: Mapping[str, Any] = field(default_factory=dict)
     """The `callback_context` of this operation's last pending error."""

@@ -17,7 +17,7 @@ class ResourceNotFoundError(ResourceError):
 
 
 class ResourceExistsError(ResourceError):
-    """`create` made nothing, because its name belongs to a resource that is not ours."""
+    """The name belongs to a resource that is not ours, so `create` made nothing."""
 
 
 class ResourceOperationPendingError(ResourceError):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -10,6 +10,8 @@ from notation_core.resources.types import ResourceType
 
 if TYPE_CHECKING:
     from notation_core.assembly.infra import Infra
+    from notation_core.graph.definitions import Definition
+    from notation_core.state.model import Record
 
 
 class Session(Protocol):
@@ -27,3 +29,9 @@ class Provider:
     resources: Sequence[ResourceType] = ()
     connect: Callable[[Mapping[str, str]], Session] | None = None
     """Called once in a run, when first needed, with the target that the app's policy chose."""
+    link: Callable[[Sequence[Definition]], Sequence[Definition]] | None = None
+    """Sees all of an app's definitions, and adds what no one construct could."""
+    prepare: Callable[[Mapping[str, Record], Iterable[str]], Iterable[Record]] | None = None
+    """Given what exists and the IDs that the app has, the records to bring about before any other
+    change. One with a new token is created, and supersedes any that has its ID.
+    """

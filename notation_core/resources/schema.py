@@ -15,6 +15,8 @@ from notation_core.graph.values import Value, freeze, thaw
 from notation_core.resources.errors import ResourceError
 
 Equality = Callable[[Any, Any], bool]
+Comparison = Callable[[Any, Any], bool]
+Widening = Callable[[Any, Any], Any]
 
 
 class Flags(TypedDict, total=False):
@@ -23,6 +25,8 @@ class Flags(TypedDict, total=False):
     """Redacted wherever it would be shown."""
     hidden: bool
     """Left out wherever it would be shown."""
+    sensitive_if_drifted: bool
+    """What someone else has put in it may be a secret."""
     volatile: bool
     """Expected to change by itself, so never compared."""
     primary_key: bool
@@ -37,6 +41,7 @@ class SchemaItem:
     optional: bool = False
     sensitive: bool = False
     hidden: bool = False
+    sensitive_if_drifted: bool = False
     volatile: bool = False
     primary_key: bool = False
     secondary_key: bool = False
@@ -44,6 +49,8 @@ class SchemaItem:
     immutable: bool = False
     default: Value = None
     equal: Equality = operator.eq
+    replace_if: Comparison | None = None
+    widen: Widening | None = None
     changes_on_update: bool = False
 
     @property
@@ -84,11 +91,20 @@ def param(
     default: Value = None,
     immutable: bool = False,
     equal: Equality = operator.eq,
+    replace_if: Comparison | None = None,
+    widen: Widening | None = None,
     **flags: Unpack[Flags],
 ) -> SchemaItem:
-    """An input. `equal(wanted, actual)` decides whether what `read` returns has drifted."""
+    """An input. docs/custom-resources.md describes each option."""
     return SchemaItem(
-        "param", value_type, default=freeze(default), immutable=immutable, equal=equal, **flags
+        "param",
+        value_type,
+        default=freeze(default),
+        immutable=immutable,
+        equal=equal,
+        replace_if=replace_if,
+        widen=widen,
+        **flags,
     )
 
 

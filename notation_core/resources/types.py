@@ -6,21 +6,36 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from notation_core.diagnostics import Site
 from notation_core.environments.contract import EnvContract, Scopes
 from notation_core.environments.hooks import NO_HOOKS, Hooks
 from notation_core.graph.definitions import Definition, id_of
 from notation_core.graph.values import Value
+from notation_core.resources.consequences import Consequence
 from notation_core.resources.context import Context, Derivation
 from notation_core.resources.schema import SchemaItem
 
 Fields: TypeAlias = dict[str, Any]
 Returned: TypeAlias = Mapping[str, Any] | None
+Assess: TypeAlias = Callable[[Fields | None, Fields | None], Iterable[Consequence]]
+Seconds: TypeAlias = Callable[[Fields, Context], float]
+Replacement: TypeAlias = Literal["create_first", "delete_first", "delete_alone"]
 
 DEFAULT_MAX_ATTEMPTS = 30
 _TYPE_NAME = re.compile(r"[\w.-]+(/[\w.-]+)+")
+
+
+@dataclass(frozen=True)
+class Found:
+    """What `discover` says of an existing resource."""
+
+    fields: Mapping[str, Any]
+    """Its key, if the params do not give that, and any input that `read` cannot tell."""
+    is_ours: bool
+    """Whether this stack made it, in this environment."""
+    token: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +51,15 @@ class ResourceType:
     check: Callable[[Fields], object] | None
     dependencies: Mapping[str, ResourceType]
     holds_data: bool
+    is_retained: Callable[[Fields], bool] | None
+    assess: Assess | None
+    replacement: Replacement | None
+    lag: Seconds | None
+    drain: Seconds | None
+    tidy: Callable[[Fields, Context], object] | None
+    discover: Callable[[Fields, Context], Found | None] | None
+    claim: Callable[[Fields, Context], object] | None
+    survey: Callable[[Context], Iterable[str]] | None
     max_attempts: int
     serialize_on: Callable[[Fields], str] | None
     hooks: Hooks
@@ -76,6 +100,13 @@ class ResourceType:
         keys = [item for item in self.schema.values() if item.is_key]
         return bool(keys) and all(item.is_input for item in keys)
 
+    @property
+    def can_be_looked_up(self) -> bool:
+        return self.read is not None and self.is_named_by_params
+
+    def retains(self, values: Mapping[str, Any]) -> bool:
+        return self.is_retained is not None and self.is_retained(dict(values))
+
     def forces_replacement(self, name: str) -> bool:
         return self.update is None or self.schema[name].immutable or self.schema[name].is_key
 
@@ -93,6 +124,15 @@ def define_resource(
     check: Callable[[Fields], object] | None = None,
     dependencies: Mapping[str, ResourceType] | None = None,
     holds_data: bool = False,
+    is_retained: Callable[[Fields], bool] | None = None,
+    assess: Assess | None = None,
+    replacement: Replacement | None = None,
+    lag: Seconds | None = None,
+    drain: Seconds | None = None,
+    tidy: Callable[[Fields, Context], object] | None = None,
+    discover: Callable[[Fields, Context], Found | None] | None = None,
+    claim: Callable[[Fields, Context], object] | None = None,
+    survey: Callable[[Context], Iterable[str]] | None = None,
     max_attempts: int = DEFAULT_MAX_ATTEMPTS,
     serialize_on: Callable[[Fields], str] | None = None,
     hooks: Hooks = NO_HOOKS,
@@ -106,6 +146,8 @@ def define_resource(
             raise TypeError(f"{type}: make the field {name} with param(), computed() or derived()")
         if item.role == "derived" and derive_params is None:
             raise ValueError(f"{type}: the field {name} is derived, but there is no derive_params")
+    if replacement not in (None, *get_args(Replacement)):
+        raise ValueError(f"{type}: replacement is one of {', '.join(get_args(Replacement))}")
     if max_attempts < 1:
         raise ValueError(f"{type}: max_attempts must be at least 1")
     return ResourceType(
@@ -120,6 +162,15 @@ def define_resource(
         check,
         MappingProxyType(dict(dependencies or {})),
         holds_data,
+        is_retained,
+        assess,
+        replacement,
+        lag,
+        drain,
+        tidy,
+        discover,
+        claim,
+        survey,
         max_attempts,
         serialize_on,
         hooks,

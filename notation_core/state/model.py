@@ -8,19 +8,20 @@ import secrets
 import socket
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Any, Literal, Protocol
 
 from notation_core.errors import NotationError
 
-FORMAT = 1
+# Format 1 lacks a record's last two fields, and S3's journal, so it reads as it is.
+FORMAT = 2
 
 FieldPath = tuple[str, ...]
 Identities = Mapping[str, Mapping[str, str]]
 """From each provider's name to where it deployed, such as an account and a region."""
 APP_IDENTITY = "/app"
-"""The one entry among them that is no provider's: the folder of the app that deployed."""
+"""The one entry among them that is no provider's: the folder and name of the app that deployed."""
 
 
 class StateError(NotationError):
@@ -52,6 +53,17 @@ class Record:
     secret_paths: tuple[FieldPath, ...] = ()
     unsettled: tuple[str, ...] = ()
     """Fields that an unfinished operation may or may not have changed."""
+    former_ids: tuple[str, ...] = ()
+    successor: str | None = None
+    """If it has been replaced, and waits to be deleted: the ID that it had."""
+
+    @property
+    def declared_id(self) -> str:
+        return self.successor or self.id
+
+    def superseded(self) -> Record:
+        """The record under an ID of its own, which leaves the old one to its successor."""
+        return replace(self, id=f"{self.id}~{self.token[:8]}", successor=self.id)
 
     @property
     def values(self) -> dict[str, Any]:
@@ -66,8 +78,13 @@ class Record:
             "needs": tuple(data["needs"]),
             "secret_paths": tuple(map(tuple, data["secret_paths"])),
             "unsettled": tuple(data["unsettled"]),
+            "former_ids": tuple(data.get("former_ids", ())),
         }
         return cls(**{**data, **tuples})
+
+
+def new_token() -> str:
+    return secrets.token_hex(16)
 
 
 @dataclass(frozen=True)
@@ -129,6 +146,9 @@ class Writer(Protocol):
         self, put: Iterable[Record], remove: Iterable[str], identities: Identities
     ) -> None:
         """Remove, then put, durably and all at once. Safe to call from several threads."""
+
+    def let_go(self) -> None:
+        """Make sure that no lock stays if this process is killed. Writes work until another's."""
 
 
 class Store(Protocol):

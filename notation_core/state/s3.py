@@ -1,6 +1,8 @@
-"""State in S3: one object for each deployment, changed only by conditional writes.
+"""State in S3: a document for each deployment, and a journal for the run that holds its lock.
 
-The lock is part of the object, so a run whose lock was taken away cannot overwrite anything.
+A run adds a small, numbered entry for each write, and folds them into the document as it unlocks.
+An entry can be made only once, so whoever takes a lock away first takes the run's next number. That
+seal stays for good, and stops the run at its next write.
 """
 
 from __future__ import annotations
@@ -8,12 +10,11 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
 from urllib.parse import quote
-
-import boto3
-from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
 
 from notation_core.state.model import (
     FORMAT,
@@ -28,147 +29,215 @@ from notation_core.state.model import (
     Writer,
     check_format,
 )
+from notation_core.state.s3_objects import Objects
 
-_CONFLICTS = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 _MAX_CONFLICTS = 10
+_READS_AT_ONCE = 8
+_SEAL = b'{"sealed": true}'
+
+
+@dataclass
+class _Contents:
+    """A deployment's state, or the edits of one entry. A record that is None has been removed."""
+
+    records: dict[str, Record | None] = field(default_factory=dict)
+    identities: dict[str, Mapping[str, str]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, data: Mapping[str, Any]) -> _Contents:
+        records: dict[str, Record | None] = dict.fromkeys(data.get("removed", ()))
+        records.update((entry["id"], Record.from_json(entry)) for entry in data["resources"])
+        return cls(records, data["identities"])
+
+    @property
+    def present(self) -> dict[str, Record]:
+        return {id: record for id, record in sorted(self.records.items()) if record}
+
+    def add(self, edits: _Contents) -> None:
+        self.records.update(edits.records)
+        self.identities = edits.identities
+
+    def document(self, lock: Lock | None) -> bytes:
+        return self._text(format=FORMAT, lock=lock and vars(lock))
+
+    def entry(self) -> bytes:
+        return self._text(removed=[id for id, record in self.records.items() if record is None])
+
+    def _text(self, **head: object) -> bytes:
+        """JSON with a line for each resource."""
+        start = json.dumps({**head, "identities": self.identities})[:-1]
+        resources = ",\n".join(record.dumps() for record in self.present.values())
+        return f'{start}, "resources": [\n{resources}\n]}}\n'.encode()
+
+
+@dataclass
+class _Stored:
+    contents: _Contents = field(default_factory=_Contents)
+    lock: Lock | None = None
+    tag: str | None = None
+    entries: int = 0
 
 
 class S3Store:
     def __init__(self, bucket: str, prefix: str) -> None:
-        self._bucket = bucket
-        self._prefix = f"{prefix.strip('/')}/".lstrip("/")
-        with self._reporting():
-            self._client = boto3.Session().client("s3", config=Config(retries={"mode": "standard"}))
+        self._objects = Objects(bucket, prefix)
 
     def read(self, key: StateKey) -> Snapshot:
-        return self._get(key)[0]
+        stored = self._load(key)
+        return Snapshot(stored.contents.present, stored.contents.identities, stored.lock)
 
     @contextmanager
     def locked(self, key: StateKey, lock: Lock) -> Iterator[Writer]:
         for _ in range(_MAX_CONFLICTS):
-            snapshot, tag = self._get(key)
-            # It can be our own, if a write landed but its reply was lost.
-            if snapshot.lock not in (None, lock):
-                raise LockedError(key, snapshot.lock)
-            lines = _lines(snapshot.records.values())
-            if tag := self._put(key, _document(lines, snapshot.identities, lock), tag):
+            stored = self._load(key)
+            if stored.lock:
+                raise LockedError(key, stored.lock)
+            try:
+                tag = self._objects.put(_name(key), stored.contents.document(lock), stored.tag)
+            except BaseException:
+                # As after Ctrl-C, the write may have landed all the same.
+                self.unlock(key, lock.id)
+                raise
+            if tag:
                 break
         else:
             raise self._contended(key)
+        writer = _S3Writer(self._objects, key, lock, stored.contents, tag)
         try:
-            yield _S3Writer(self, key, lock, lines, tag)
+            yield writer
         finally:
-            self.unlock(key, lock.id)
+            if not writer.release():
+                self.unlock(key, lock.id)
 
     def unlock(self, key: StateKey, lock_id: str) -> bool:
         for attempt in range(_MAX_CONFLICTS):
-            snapshot, tag = self._get(key)
-            if snapshot.lock is None or snapshot.lock.id != lock_id:
+            stored = self._load(key)
+            if stored.lock is None or stored.lock.id != lock_id:
                 return attempt > 0
-            lines = _lines(snapshot.records.values())
-            if self._put(key, _document(lines, snapshot.identities, None), tag):
+            *entries, seal = _entries(key, stored.lock, stored.entries + 1)
+            document = stored.contents.document(None)
+            put = self._objects.put
+            if put(seal, _SEAL, None) and put(_name(key), document, stored.tag):
+                self._objects.discard(entries)
                 return True
         raise self._contended(key)
 
-    def overwrite(self, key: StateKey, lock: Lock, body: bytes, tag: str | None) -> str:
-        """Replace the object for as long as `lock` is the one held. Returns its new ETag."""
+    def _load(self, key: StateKey) -> _Stored:
         for _ in range(_MAX_CONFLICTS):
-            if new_tag := self._put(key, body, tag):
-                return new_tag
-            snapshot, tag = self._get(key)
-            if snapshot.lock != lock:
-                raise LockLostError(key)
+            found = self._objects.get(_name(key))
+            if found is None:
+                return _Stored()
+            try:
+                data = json.loads(found[0])
+                check_format(data["format"], self._objects.url(_name(key)))
+                stored = _Stored(
+                    _Contents.of(data), data["lock"] and Lock(**data["lock"]), found[1]
+                )
+                if stored.lock is None:
+                    return stored
+                bodies = self._journal(key, stored.lock)
+                # A journal is deleted after the document has changed, and so may have been cut.
+                if self._objects.get(_name(key)) == found:
+                    for body in filter(_SEAL.__ne__, bodies):
+                        stored.contents.add(_Contents.of(json.loads(body)))
+                        stored.entries += 1
+                    return stored
+            except (AttributeError, KeyError, TypeError, ValueError):
+                url = self._objects.url(_name(key))
+                raise StateError(f"{url} is not Notation's state, or is damaged") from None
         raise self._contended(key)
 
-    def _get(self, key: StateKey) -> tuple[Snapshot, str | None]:
-        with self._reporting():
-            try:
-                reply = self._client.get_object(Bucket=self._bucket, Key=self._name(key))
-            except self._client.exceptions.NoSuchKey:
-                return Snapshot(), None
-            body = reply["Body"].read()
-        try:
-            data = json.loads(body)
-            check_format(data["format"], self._url(key))
-            records = {entry["id"]: Record.from_json(entry) for entry in data["resources"]}
-            lock = Lock(**data["lock"]) if data["lock"] else None
-            return Snapshot(records, data["identities"], lock), reply["ETag"]
-        except (KeyError, TypeError, ValueError):
-            raise StateError(f"{self._url(key)} is not Notation's state, or is damaged") from None
-
-    def _put(self, key: StateKey, body: bytes, tag: str | None) -> str | None:
-        """The new ETag, or None if the object is no longer the one that `tag` names."""
-        condition = {"IfMatch": tag} if tag else {"IfNoneMatch": "*"}
-        with self._reporting():
-            try:
-                reply = self._client.put_object(
-                    Bucket=self._bucket,
-                    Key=self._name(key),
-                    Body=body,
-                    ContentType="application/json",
-                    **condition,
-                )
-            except ClientError as error:
-                if error.response["Error"]["Code"] in _CONFLICTS:
-                    return None
-                raise
-        return str(reply["ETag"])
-
-    def _name(self, key: StateKey) -> str:
-        return f"{self._prefix}{quote(key.stack, safe='')}/{quote(key.environment, safe='')}.json"
-
-    def _url(self, key: StateKey) -> str:
-        return f"s3://{self._bucket}/{self._name(key)}"
+    def _journal(self, key: StateKey, lock: Lock) -> list[bytes]:
+        """An entry that is missing is empty."""
+        names = _entries(key, lock, len(self._objects.names(_folder(key, lock))))
+        with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
+            return [found[0] if found else b"" for found in pool.map(self._objects.get, names)]
 
     def _contended(self, key: StateKey) -> StateError:
-        return StateError(f"something else keeps changing {self._url(key)}. Try again")
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except (BotoCoreError, ClientError, ValueError) as error:
-            location = f"s3://{self._bucket}/{self._prefix}"
-            raise StateError(f"cannot use {location} as state: {error}") from error
+        url = self._objects.url(_name(key))
+        return StateError(f"something else keeps changing {url}. Try again")
 
 
 class _S3Writer:
     """Writes that arrive during an upload share the next one."""
 
     def __init__(
-        self, store: S3Store, key: StateKey, lock: Lock, lines: dict[str, str], tag: str
+        self, objects: Objects, key: StateKey, lock: Lock, contents: _Contents, tag: str
     ) -> None:
-        self._store, self._key, self._lock, self._lines, self._tag = store, key, lock, lines, tag
-        self._identities: dict[str, Mapping[str, str]] = {}
-        self._edits = self._uploaded = 0
+        self._objects, self._key, self._lock = objects, key, lock
+        self._contents, self._tag = contents, tag
+        self._unsent = _Contents()
+        self._edits = self._uploaded = self._entries = 0
+        self._is_locked = True
+        self._failure: StateError | None = None
         self._editing = threading.Lock()
         self._uploading = threading.Lock()
 
     def __call__(
         self, put: Iterable[Record], remove: Iterable[str], identities: Identities
     ) -> None:
+        edits = _Contents(dict.fromkeys(remove), dict(identities))
+        edits.records.update((record.id, record) for record in put)
         with self._editing:
-            for id in remove:
-                self._lines.pop(id, None)
-            self._lines.update(_lines(put))
-            self._identities.update(identities)
+            self._unsent.add(edits)
             self._edits += 1
             own_edit = self._edits
         with self._uploading:
             if self._uploaded >= own_edit:
                 return
+            if self._failure:
+                raise self._failure
             with self._editing:
-                body, included = _document(self._lines, self._identities, self._lock), self._edits
-            self._tag = self._store.overwrite(self._key, self._lock, body, self._tag)
+                edits, included, self._unsent = self._unsent, self._edits, _Contents()
+            try:
+                self._upload(edits)
+            except StateError as error:
+                # Whether the entry landed is not known, so no other may follow it.
+                self._failure = error
+                raise
             self._uploaded = included
 
+    def let_go(self) -> None:
+        self.release()
 
-def _lines(records: Iterable[Record]) -> dict[str, str]:
-    return {record.id: record.dumps() for record in records}
+    def release(self) -> bool:
+        """False if S3 may hold something else than this writer does."""
+        with self._uploading:
+            if self._failure is None and self._is_locked:
+                if not self._fold():
+                    return False
+                self._is_locked = False
+                self._objects.discard(_entries(self._key, self._lock, self._entries))
+            return self._failure is None
+
+    def _upload(self, edits: _Contents) -> None:
+        self._contents.add(edits)
+        if self._is_locked:
+            name = _entry(self._key, self._lock, self._entries)
+            has_landed = bool(self._objects.put(name, edits.entry(), None))
+            self._entries += 1
+        else:
+            has_landed = self._fold()
+        if not has_landed:
+            raise LockLostError(self._key)
+
+    def _fold(self) -> bool:
+        tag = self._objects.put(_name(self._key), self._contents.document(None), self._tag)
+        self._tag = tag or self._tag
+        return tag is not None
 
 
-def _document(lines: Mapping[str, str], identities: Identities, lock: Lock | None) -> bytes:
-    """JSON with a line for each resource, joined as text to keep a large app's writes cheap."""
-    head = json.dumps({"format": FORMAT, "lock": lock and vars(lock), "identities": identities})
-    resources = ",\n".join(lines[id] for id in sorted(lines))
-    return f'{head[:-1]}, "resources": [\n{resources}\n]}}\n'.encode()
+def _name(key: StateKey) -> str:
+    return f"{quote(key.stack, safe='')}/{quote(key.environment, safe='')}.json"
+
+
+def _folder(key: StateKey, lock: Lock) -> str:
+    return f"{_name(key)}.journal/{lock.id}/"
+
+
+def _entry(key: StateKey, lock: Lock, number: int) -> str:
+    return f"{_folder(key, lock)}{number}"
+
+
+def _entries(key: StateKey, lock: Lock, count: int) -> list[str]:
+    return [_entry(key, lock, number) for number in range(count)]

@@ -6,10 +6,11 @@ import fcntl
 import json
 import os
 import sqlite3
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import astuple
+from contextlib import closing, contextmanager, suppress
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from notation_core.state.model import (
@@ -35,20 +36,19 @@ _TABLES = (
         PRIMARY KEY (stack, environment, id))""",
 )
 _OURS = "stack = ? AND environment = ?"
+_SET_FORMAT = f"PRAGMA user_version = {FORMAT}"
 _BUSY_SECONDS = 60
 
 
 class SqliteStore:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.path = path
         self._one_writer = threading.Lock()
 
     def read(self, key: StateKey) -> Snapshot:
-        if not self._path.exists():
+        if not self.path.exists():
             return Snapshot()
         with self._transaction("DEFERRED") as database:
-            if not self._has_tables(database):
-                return Snapshot()
             rows = database.execute(f"SELECT record FROM resources WHERE {_OURS}", astuple(key))
             records = [Record.from_json(json.loads(text)) for (text,) in rows]
             identities, lock = _deployment(database, key)
@@ -56,46 +56,49 @@ class SqliteStore:
 
     @contextmanager
     def locked(self, key: StateKey, lock: Lock) -> Iterator[Writer]:
-        def write(put: Iterable[Record], remove: Iterable[str], identities: Identities) -> None:
-            with self._one_writer, self._transaction("IMMEDIATE") as database:
-                if _deployment(database, key)[1] != lock:
-                    raise LockLostError(key)
-                database.executemany(
-                    f"DELETE FROM resources WHERE {_OURS} AND id = ?",
-                    [(*astuple(key), id) for id in remove],
-                )
-                database.executemany(
-                    "INSERT OR REPLACE INTO resources VALUES (?, ?, ?, ?)",
-                    [(*astuple(key), record.id, record.dumps()) for record in put],
-                )
-                database.execute(
-                    f"UPDATE deployments SET identities = ? WHERE {_OURS}",
-                    (json.dumps(identities), *astuple(key)),
-                )
-
+        if not self.path.exists():
+            self._create()
         with self._sign_of_life(lock):
             self._acquire(key, lock)
             try:
-                yield write
+                yield _SqliteWriter(self, key, lock)
             finally:
                 self.unlock(key, lock.id)
 
+    @contextmanager
+    def holding(self, key: StateKey, lock: Lock) -> Iterator[sqlite3.Connection]:
+        """A transaction, for as long as `lock` is the one held."""
+        with self._one_writer, self._transaction("IMMEDIATE") as database:
+            if _deployment(database, key)[1] != lock:
+                raise LockLostError(key)
+            yield database
+
     def unlock(self, key: StateKey, lock_id: str) -> bool:
-        if not self._path.exists():
+        if not self.path.exists():
             return False
         with self._transaction("IMMEDIATE") as database:
-            held = _deployment(database, key)[1] if self._has_tables(database) else None
+            held = _deployment(database, key)[1]
             if held is None or held.id != lock_id:
                 return False
             database.execute(f"UPDATE deployments SET lock = NULL WHERE {_OURS}", astuple(key))
             self._life_file(held).unlink(missing_ok=True)
             return True
 
+    def _create(self) -> None:
+        """The file appears with its tables, so an empty one is always a sign of damage."""
+        with self._reporting():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            # Only its owner can read such a file, and state can hold secrets.
+            with tempfile.NamedTemporaryFile(dir=self.path.parent, prefix=self.path.name) as new:
+                with closing(sqlite3.connect(new.name, isolation_level=None)) as database:
+                    for statement in (*_TABLES, _SET_FORMAT):
+                        database.execute(statement)
+                with suppress(FileExistsError):
+                    os.link(new.name, self.path.resolve())
+
     def _acquire(self, key: StateKey, lock: Lock) -> None:
         with self._transaction("IMMEDIATE") as database:
-            if not self._has_tables(database):
-                for statement in (*_TABLES, f"PRAGMA user_version = {FORMAT}"):
-                    database.execute(statement)
+            database.execute(_SET_FORMAT)
             held = _deployment(database, key)[1]
             if held and not self._has_died(held):
                 raise LockedError(key, held)
@@ -111,9 +114,6 @@ class SqliteStore:
     def _sign_of_life(self, lock: Lock) -> Iterator[None]:
         """Hold a file lock, which the system releases however this process ends."""
         with self._reporting():
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            # State can hold secrets.
-            os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
             file = self._life_file(lock).open("w")
         with file:
             fcntl.flock(file, fcntl.LOCK_EX)
@@ -132,24 +132,29 @@ class SqliteStore:
         return True
 
     def _life_file(self, lock: Lock) -> Path:
-        return self._path.with_name(f"{self._path.name}.{lock.id}.lock")
+        return self.path.with_name(f"{self.path.name}.{lock.id}.lock")
 
-    def _has_tables(self, database: sqlite3.Connection) -> bool:
+    def _check(self, database: sqlite3.Connection) -> None:
         (version,) = database.execute("PRAGMA user_version").fetchone()
-        check_format(version, str(self._path))
+        check_format(version, str(self.path))
         if version == 0 and database.execute("SELECT 1 FROM sqlite_master").fetchone():
-            raise StateError(f"{self._path} is another program's database, not Notation's state")
-        return bool(version)
+            raise StateError(f"{self.path} is another program's database, not Notation's state")
+        if version == 0:
+            raise StateError(
+                f"{self.path} is empty, so what it recorded may be lost. Restore it, or delete "
+                "it and, if anything is deployed, run `notation adopt`"
+            )
 
     @contextmanager
     def _transaction(self, mode: str) -> Iterator[sqlite3.Connection]:
         with (
             self._reporting(),
             closing(
-                sqlite3.connect(self._path, timeout=_BUSY_SECONDS, isolation_level=None)
+                sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
             ) as database,
         ):
             database.execute(f"BEGIN {mode}")
+            self._check(database)
             yield database
             database.execute("COMMIT")
 
@@ -158,7 +163,34 @@ class SqliteStore:
         try:
             yield
         except (OSError, sqlite3.Error, KeyError, TypeError, ValueError) as error:
-            raise StateError(f"cannot use {self._path} as state: {error}") from error
+            raise StateError(f"cannot use {self.path} as state: {error}") from error
+
+
+@dataclass(frozen=True)
+class _SqliteWriter:
+    store: SqliteStore
+    key: StateKey
+    lock: Lock
+
+    def __call__(
+        self, put: Iterable[Record], remove: Iterable[str], identities: Identities
+    ) -> None:
+        key = astuple(self.key)
+        with self.store.holding(self.key, self.lock) as database:
+            database.executemany(
+                f"DELETE FROM resources WHERE {_OURS} AND id = ?", [(*key, id) for id in remove]
+            )
+            database.executemany(
+                "INSERT OR REPLACE INTO resources VALUES (?, ?, ?, ?)",
+                [(*key, record.id, record.dumps()) for record in put],
+            )
+            database.execute(
+                f"UPDATE deployments SET identities = ? WHERE {_OURS}",
+                (json.dumps(identities), *key),
+            )
+
+    def let_go(self) -> None:
+        """The next run takes over a dead one's lock."""
 
 
 def _deployment(database: sqlite3.Connection, key: StateKey) -> tuple[Identities, Lock | None]:

@@ -31,7 +31,9 @@ def aws(connections, monkeypatch):
     monkeypatch.setattr(S3Backend, "delete_bucket", delete_bucket_and_its_tags)
     account.wipe()
     tap.clear()
-    return account
+    tap.unlisted.clear()
+    yield account
+    assert tap.unlisted == set(), "docs/permissions.md lacks these"
 
 
 @pytest.fixture

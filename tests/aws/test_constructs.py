@@ -18,6 +18,7 @@ def test_the_provider_loads_without_boto3():
 def test_each_construct_becomes_its_group():
     resources = orders_app().assemble()["assembly"]["resources"]
     assert {resource["id"]: resource["type"] for resource in resources} == {
+        "checkout.live": "aws/lambda/Alias",
         "checkout": "aws/lambda/LambdaFunction",
         "checkout-logs": "aws/logs/LogGroup",
         "checkout-policy": "aws/iam/RolePolicy",
@@ -166,6 +167,10 @@ MISTAKES = {
     ),
     "https://": lambda app: app.route("web", "GET /", "f.a", authorizer={**JWT, "issuer": "x"}),
     "no path": lambda app: app.add("api", "a", cors={"origins": ["https://shop.test/"]}),
+    "http or https": lambda app: app.add("api", "a", cors={"origins": ["capacitor://localhost"]}),
+    "would get 401": lambda app: app.add("api", "a", cors={"origins": ["*"]}).route(
+        "a", "ANY /{rest+}", "f.run", authorizer=dict(JWT)
+    ),
     "list the origins": lambda app: app.add(
         "api", "a", cors={"origins": ["*"], "credentials": True}
     ),
@@ -191,6 +196,33 @@ def test_a_mistake_is_reported_once_at_its_line_with_the_way_out(words):
     assert report.startswith(f"app.ts:{len(app.constructs)}:1: error: "), report
     assert words in report
     assert report.count(": error: ") == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "is_enough"), [("/items/{name}", True), ("/items/1", False), ("/other", False)]
+)
+def test_an_open_options_route_takes_the_preflights_of_a_protected_one(path, is_enough):
+    app = base().add("api", "a", cors={"origins": ["*"]}).route("a", f"OPTIONS {path}", "f.allow")
+    app.route("a", "ANY /items/{id}", "f.run", authorizer=dict(JWT))
+    assert (app.report() == "") == is_enough
+
+
+def test_a_route_to_a_function_that_outlasts_the_api_gets_a_warning():
+    def report(timeout):
+        return base().function("g", timeout=timeout).route("web", "GET /", "g.run").report()
+
+    assert report(30) == ""
+    assert report(31).startswith("app.ts:6:1: warning: the timeout of g is 31 seconds")
+
+
+def test_a_dead_letter_queue_keeps_messages_longer_than_its_source():
+    def app(**settings):
+        sketch = AppSketch().add("queue", "failed", **settings)
+        return sketch.add("queue", "jobs", deadLetter={"queue": construct("failed")})
+
+    days = {id: config["retention_seconds"] / 86_400 for id, config in app().configs().items()}
+    assert (days, app().report()) == ({"failed": 14, "jobs": 4}, "")
+    assert app(retentionSeconds=345_600).report().startswith("app.ts:1:1: warning: the dead-letter")
 
 
 SETTINGS_OF_TYPE = {

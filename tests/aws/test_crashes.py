@@ -122,6 +122,30 @@ def test_destroy_finds_what_a_crashed_create_made(aws, tap, deployer, monkeypatc
     assert number > 5
 
 
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_logs_that_were_already_there_outlast_a_crash_in_taking_their_group(
+    aws, tap, deployer, when
+):
+    def has_logs(call, reply):
+        for group in reply.get("logGroups", ()):
+            group["storedBytes"] = 1
+
+    def die(call, *_):
+        if call.operation == "TagResource":
+            raise Crash
+
+    aws.remake_log_group("/aws/lambda/shop-dev-f")
+    getattr(tap, when).append(die)
+    with pytest.raises(Crash):
+        deployer.deploy(AppSketch().function("f", logRetentionDays=7), parallelism=1)
+    tap.clear()
+    tap.after.append(has_logs)
+    deployer.deploy()
+    assert "PutRetentionPolicy" not in tap.mutations()
+    with pytest.raises(NotationError, match="older than 7 days"):
+        deployer.deploy()
+
+
 def test_a_server_that_cannot_list_authorizers_does_not_block_recovery(aws, tap, deployer):
     def die(call):
         if call.operation == "CreateAuthorizer":
@@ -149,7 +173,7 @@ def test_deploys_killed_by_sigkill_converge(aws, deployer):
         assert done.returncode == -signal.SIGKILL, done.stderr
     assert main(["deploy", *common, "--yes"]) == 0
     inventory = aws.inventory()
-    assert (len(inventory), len(set(inventory)), deployer.plan()) == (11, 11, {})
+    assert (len(inventory), len(set(inventory)), deployer.plan()) == (12, 12, {})
     deployer.destroy()
     assert aws.inventory() == []
 

@@ -36,6 +36,7 @@ def statements(aws, role):
 def test_deploy_then_nothing_to_do_then_destroy(aws, tap, deployer):
     deployer.deploy(full_app())
     assert aws.inventory() == [
+        "alias of shop-dev-checkout",
         "api shop-dev-web",
         "authorizer of shop-dev-web",
         "bucket shop-dev-files",
@@ -71,9 +72,10 @@ def test_deploy_then_nothing_to_do_then_destroy(aws, tap, deployer):
     assert deployer.deploy() == {}
     assert tap.mutations() == []
 
+    bucket = deployer.values("files")["name"]
     for version in (b"one", b"two"):
-        aws.s3.put_object(Bucket="shop-dev-files", Key="a", Body=version)
-    aws.s3.delete_object(Bucket="shop-dev-files", Key="a")
+        aws.s3.put_object(Bucket=bucket, Key="a", Body=version)
+    aws.s3.delete_object(Bucket=bucket, Key="a")
     deployer.destroy()
     assert aws.inventory() == []
 
@@ -87,9 +89,10 @@ def test_the_policy_allows_what_was_granted_and_no_more(aws, deployer):
     deployer.deploy(app)
     table, queue = arn("dynamodb", "table/shop-dev-items"), arn("sqs", "shop-dev-orders")
     logs = arn("logs", f"log-group:/aws/lambda/{FUNCTION}:*")
+    bucket = f"arn:aws:s3:::{deployer.values('files')['name']}"
     assert {
         (action, resource)
-        for statement in statements(aws, f"{FUNCTION}-role")
+        for statement in statements(aws, deployer.values("checkout-role")["name"])
         for action in statement["Action"]
         for resource in statement["Resource"]
     } == {
@@ -98,8 +101,8 @@ def test_the_policy_allows_what_was_granted_and_no_more(aws, deployer):
         ("dynamodb:Query", f"{table}/index/*"),
         ("logs:CreateLogStream", logs),
         ("logs:PutLogEvents", logs),
-        ("s3:GetObject", "arn:aws:s3:::shop-dev-files/*"),
-        ("s3:ListBucket", "arn:aws:s3:::shop-dev-files"),
+        ("s3:GetObject", f"{bucket}/*"),
+        ("s3:ListBucket", bucket),
         ("ses:SendEmail", "*"),
         ("sqs:DeleteMessage", queue),
         ("sqs:GetQueueAttributes", queue),
@@ -129,9 +132,13 @@ def test_a_handler_edit_updates_only_that_functions_code(tap, deployer):
     for content in (zipped({"index.mjs": "edited"}), first):
         app.code["checkout"] = content
         tap.clear()
-        assert deployer.deploy(app) == {"checkout": "update", "checkout-zip": "update"}
-        [call] = [call for call in tap.calls if call.mutates]
-        assert (call.operation, call.params["ZipFile"]) == ("UpdateFunctionCode", content)
+        assert deployer.deploy(app) == dict.fromkeys(
+            ["checkout", "checkout-zip", "checkout.live"], "update"
+        )
+        calls = [call for call in tap.calls if call.mutates]
+        assert tap.mutations()[:3] == ["UpdateFunctionCode", "PublishVersion", "UpdateAlias"]
+        assert calls[0].params["ZipFile"] == content
+        assert all("Qualifier" in call.params for call in calls[3:])
 
 
 def changed_app():
@@ -154,9 +161,12 @@ def changed_app():
 def test_settings_are_changed_and_cleared_in_place_and_back(aws, deployer):
     deployer.deploy(full_app())
     for app in (changed_app(), full_app()):
-        changes = deployer.deploy(app)
-        assert {action for id, action in changes.items() if "authorizer" not in id} == {"update"}
-        assert len(changes) == 11
+        changes = deployer.deploy(app, allow_data_loss=True)
+        # The route's protection changes, and with it the alias and all that names the alias.
+        wiring = ("authorizer", "live", "permission", "integration")
+        assert [action for id, action in changes.items() if not any(w in id for w in wiring)] == [
+            "update"
+        ] * 12
         # A plan reads every setting back from moto.
         assert deployer.plan() == {}
         assert aws.configuration(FUNCTION)["Timeout"] == app.settings("checkout")["timeout"]
@@ -164,9 +174,8 @@ def test_settings_are_changed_and_cleared_in_place_and_back(aws, deployer):
 
 def test_drift_in_every_resource_is_found_and_repaired(aws, deployer):
     deployer.deploy(full_app())
-    before, role = aws.inventory(), f"{FUNCTION}-role"
+    before, role = aws.inventory(), deployer.values("checkout-role")["name"]
     api = {"ApiId": deployer.values("web")["api_id"]}
-    [authorizer] = [id for id in deployer.of().records() if "authorizer" in id]
     anything = json.dumps(
         {
             "Version": "2012-10-17",
@@ -189,7 +198,7 @@ def test_drift_in_every_resource_is_found_and_repaired(aws, deployer):
     url = deployer.values("orders")["url"]
     aws.sqs.set_queue_attributes(QueueUrl=url, Attributes={"VisibilityTimeout": "1"})
     aws.s3.put_bucket_versioning(
-        Bucket="shop-dev-files", VersioningConfiguration={"Status": "Suspended"}
+        Bucket=deployer.values("files")["name"], VersioningConfiguration={"Status": "Suspended"}
     )
     aws.dynamodb.update_table(
         TableName="shop-dev-items",
@@ -204,24 +213,32 @@ def test_drift_in_every_resource_is_found_and_repaired(aws, deployer):
     aws.gateway.update_route(RouteId=route, AuthorizationType="NONE", **api)
     integration = deployer.values("web-checkout-integration")["id"]
     aws.gateway.update_integration(IntegrationId=integration, PayloadFormatVersion="1.0", **api)
-    jwt = {"Issuer": "https://other.test", "Audience": ["shop"]}
-    aws.gateway.update_authorizer(
-        AuthorizerId=deployer.values(authorizer)["id"], JwtConfiguration=jwt, **api
-    )
 
     plan = deployer.of().plan()
-    updates = [change for change in plan.changes if change.action == "update"]
+    updates = [
+        change
+        for change in plan.changes
+        if change.action == "update" and change.id != "checkout.live"
+    ]
     assert {difference.reason for change in updates for difference in change.differences} == {
         "drift"
     }
-    updated = "checkout checkout-role checkout-policy checkout-logs orders files items nightly web"
-    assert deployer.deploy() == {
-        **dict.fromkeys([*updated.split(), authorizer, "web-POST /orders"], "update"),
+    updated = "checkout checkout-role checkout-policy checkout-logs orders files items web"
+    assert deployer.deploy(allow_data_loss=True) == {
+        **dict.fromkeys([*updated.split(), "checkout.live", "web-POST /orders"], "update"),
         **dict.fromkeys(["orders-checkout-consumer", "web-checkout-integration"], "update"),
         **dict.fromkeys(["web-stage", "nightly-target"], "create"),
     }
     assert deployer.plan() == {}
     assert aws.inventory() == before
+
+    [authorizer] = [id for id in deployer.of().records() if "authorizer" in id]
+    jwt = {"Issuer": "https://other.test", "Audience": ["shop"]}
+    aws.gateway.update_authorizer(
+        AuthorizerId=deployer.values(authorizer)["id"], JwtConfiguration=jwt, **api
+    )
+    assert deployer.deploy()[authorizer] == "replace"
+    assert (aws.inventory(), deployer.plan()) == (before, {})
 
 
 def test_what_was_deleted_by_hand_is_made_again(aws, deployer):
@@ -260,8 +277,8 @@ def test_renaming_a_path_parameter_or_moving_a_route_updates_it(aws, deployer):
     deployer.deploy(app("GET /items/{id}", "f.get"))
     assert deployer.deploy(app("GET /items/{sku}", "g.get")) == {
         **dict.fromkeys(["f", "g", "web-GET /items/{}"], "update"),
-        **dict.fromkeys(["web-g-integration", "web-g-permission"], "create"),
-        **dict.fromkeys(["web-f-integration", "web-f-permission"], "delete"),
+        **dict.fromkeys(["g.live", "web-g-integration", "web-g-permission"], "create"),
+        **dict.fromkeys(["f.live", "web-f-integration", "web-f-permission"], "delete"),
     }
     assert [line for line in aws.inventory() if line.startswith(("route", "permission"))] == [
         "permission of shop-dev-g",
@@ -281,6 +298,9 @@ def test_replacing_what_holds_data_needs_consent(aws, deployer):
         "orders",
         "items",
         "orders-checkout-consumer",
+        "checkout.live",
+        "web-checkout-integration",
+        "web-checkout-permission",
     }
     assert [line for line in aws.inventory() if "-orders" in line] == [
         "mapping of shop-dev-orders.fifo",
@@ -291,8 +311,9 @@ def test_replacing_what_holds_data_needs_consent(aws, deployer):
 
 def test_a_protected_table_survives_destroy(aws, deployer):
     deployer.deploy(AppSketch().add("table", "items", deletionProtection=True))
-    assert "DeletionProtection" in deployer.of().destroy().failed["items"]
-    deployer.deploy(AppSketch().add("table", "items"))
+    with pytest.raises(NotationError, match="deletion protection"):
+        deployer.destroy()
+    deployer.deploy(AppSketch().add("table", "items"), allow_data_loss=True)
     deployer.destroy()
     assert aws.inventory() == []
 
@@ -389,7 +410,7 @@ def test_state_stays_in_its_region(deployer, monkeypatch):
     monkeypatch.setattr(session, "AwsSession", AwsSession)
     monkeypatch.setenv("AWS_DEFAULT_REGION", "eu-west-2")
     deployer.deploy(AppSketch().add("bucket", "files"))
-    location = boto3.client("s3").get_bucket_location(Bucket="shop-dev-files")
+    location = boto3.client("s3").get_bucket_location(Bucket=deployer.values("files")["name"])
     assert location["LocationConstraint"] == "eu-west-2"
     monkeypatch.setenv("AWS_DEFAULT_REGION", "us-west-2")
     with pytest.raises(NotationError, match="deployed to the aws region eu-west-2"):
@@ -399,37 +420,20 @@ def test_state_stays_in_its_region(deployer, monkeypatch):
         deployer.plan()
 
 
-def test_someone_elses_resources_are_neither_adopted_nor_deleted(aws, deployer, tmp_path):
-    deployer.deploy(full_app())
-    aws.s3.create_bucket(Bucket="shop-dev-untagged")
-    before, ours = aws.inventory(), deployer.state
-    deployer.state = tmp_path / "another.db"
-    for _ in range(2):
-        failed = deployer.of(full_app().add("bucket", "untagged")).deploy().failed
-        taken = {
-            "failed",
-            "items",
-            "files",
-            "untagged",
-            "nightly",
-            "checkout-role",
-            "checkout-logs",
-        }
-        assert failed.keys() == taken
-        assert all("already exists" in message for message in failed.values())
-    deployer.destroy()
-    assert aws.inventory() == before
+def test_someone_elses_resources_are_neither_changed_nor_deleted(aws, tap, deployer):
+    app = AppSketch().add("queue", "jobs").add("bucket", "files")
+    deployer.deploy(app)
+    bucket = deployer.values("files")["name"]
+    aws.sqs.delete_queue(QueueUrl=deployer.values("jobs")["url"])
+    aws.sqs.create_queue(QueueName="shop-dev-jobs", tags={"notation:owner": "another"})
+    aws.s3.delete_bucket(Bucket=bucket)
+    aws.s3.create_bucket(Bucket=bucket)
+    tap.clear()
+    for action in (deployer.deploy, deployer.destroy):
+        with pytest.raises(NotationError, match="state --forget"):
+            action()
 
-    # Ours are removed by hand, and others take their names.
-    deployer.state = ours
-    aws.sqs.delete_queue(QueueUrl=deployer.values("failed")["url"])
-    aws.sqs.create_queue(QueueName="shop-dev-failed")
-    aws.s3.delete_bucket(Bucket="shop-dev-files")
-    aws.s3.create_bucket(Bucket="shop-dev-files")
-    assert deployer.of(full_app()).deploy().failed.keys() == {"failed", "files"}
-    deployer.destroy()
-    assert aws.inventory() == [
-        "bucket shop-dev-files",
-        "bucket shop-dev-untagged",
-        "queue shop-dev-failed",
-    ]
+    deployer.state.unlink()
+    with pytest.raises(NotationError, match=r"files .*already exists.*\n.*jobs .*is not ours"):
+        deployer.deploy()
+    assert tap.mutations() == []

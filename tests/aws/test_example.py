@@ -66,10 +66,10 @@ def test_the_example_deploys_takes_an_order_and_follows_edits(
     notation("deploy", "--yes")
 
     repo.edit(f"{APP}/runtime/checkout.ts", "Processing order", "Packing")
-    assert planned() == {"checkout": "update", "checkout-zip": "update"}
+    assert planned() == dict.fromkeys(("checkout", "checkout-zip", "checkout.live"), "update")
     tap.clear()
     notation("deploy", "--yes")
-    assert tap.mutations() == ["UpdateFunctionCode"]
+    assert tap.mutations() == ["UpdateFunctionCode", "PublishVersion", "UpdateAlias"]
     assert "Packing two teas" in invoke({"Records": [record]})
 
     source = repo.read(f"{APP}/runtime/checkout.ts")
@@ -78,5 +78,5 @@ def test_the_example_deploys_takes_an_order_and_follows_edits(
         repo.edit(f"{APP}/infra/{module}.ts", "runtime/checkout", "runtime/till")
     assert planned() == {}
 
-    notation("destroy", "--yes")
+    notation("destroy", "--yes", "--allow-data-loss", "--env", "dev")
     assert aws.inventory() == []

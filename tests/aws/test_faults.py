@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from botocore.exceptions import ReadTimeoutError
@@ -166,7 +167,7 @@ def test_paged_lists_are_read_to_the_end(aws, tap, deployer):
     lose_each_first_reply(tap)
     deployer.deploy()
     assert (aws.inventory(), deployer.plan()) == (expected, {})
-    role = "shop-dev-checkout-role"
+    role = deployer.values("checkout-role")["name"]
     [ours] = aws.iam.list_role_policies(RoleName=role)["PolicyNames"]
     document = aws.iam.get_role_policy(RoleName=role, PolicyName=ours)["PolicyDocument"]
     aws.iam.put_role_policy(RoleName=role, PolicyName="extra", PolicyDocument=json.dumps(document))
@@ -232,6 +233,66 @@ def test_a_new_resource_may_read_as_missing_for_a_while(aws, tap, deployer, writ
     deployer.deploy(orders_app().add("table", "items"), parallelism=1)
     assert len(deployer.waits) == 3
     assert tap.mutations().count(write) == 1
+
+
+@pytest.mark.parametrize(
+    ("operation", "code", "message"),
+    [
+        ("DeleteRole", "DeleteConflict", "Cannot delete entity, must delete policies first."),
+        ("DeleteRule", "ValidationException", "Rule can't be deleted since it has targets."),
+    ],
+)
+def test_a_delete_waits_until_aws_sees_that_the_parts_are_gone(
+    aws, tap, deployer, operation, code, message
+):
+    deployer.deploy(AppSketch().function("f").schedule("tick", {"cron": "* * * * ? *"}, "f.run"))
+    fail(tap, operation, 3, code, message)
+    deployer.destroy()
+    assert (aws.inventory(), len(deployer.waits)) == ([], 3)
+
+
+def test_a_stale_list_of_policies_does_not_orphan_a_role(aws, tap, deployer):
+    def stale(call, reply):
+        if call.operation == "ListRolePolicies":
+            reply["PolicyNames"].append("deleted-a-moment-ago")
+
+    deployer.deploy(AppSketch().function("f"))
+    tap.after.append(stale)
+    deployer.destroy()
+    assert aws.inventory() == []
+
+
+def answer_as_before(tap, read, write, times):
+    """After `write`, `read` repeats its last reply a few times."""
+    replies, left = [], []
+
+    def remember(call, reply):
+        if call.operation == read:
+            replies.append(reply)
+        if call.operation == write:
+            left.extend([replies[-1]] * times)
+
+    def repeat(call):
+        if call.operation == read and left:
+            return SimpleNamespace(status_code=200, headers={}, raw=None), left.pop()
+
+    tap.after.append(remember)
+    tap.before.append(repeat)
+
+
+def test_a_queues_old_settings_may_show_for_a_while(tap, deployer):
+    deployer.deploy(AppSketch().add("queue", "jobs"))
+    answer_as_before(tap, "GetQueueAttributes", "SetQueueAttributes", 3)
+    deployer.deploy(AppSketch().add("queue", "jobs", delaySeconds=5))
+    assert (len(deployer.waits), deployer.plan()) == (3, {})
+
+
+def test_a_deleted_queue_may_show_for_a_while(tap, deployer):
+    deployer.deploy(AppSketch().add("queue", "jobs"))
+    answer_as_before(tap, "GetQueueUrl", "DeleteQueue", 3)
+    deployer.destroy()
+    assert len(deployer.waits) == 3
+    assert deployer.deploy() == {"jobs": "create"}
 
 
 def test_a_table_takes_one_index_change_at_a_time(tap, deployer):

@@ -35,7 +35,7 @@ def test_the_assembly_has_the_fixed_keys_and_no_positions(project):
     exports = {"infra/q#orders": construct_shape("orders", "url", "arn")}
     assembly = project.assemble(*APP, handlers=HANDLERS, exports=exports, reads=reads)["assembly"]
 
-    assert assembly["format"] == 1
+    assert assembly["format"] == 2
     fixed = {key: assembly["functions"]["a"][key] for key in ("timeout", "memory", "handlers")}
     assert fixed == {"timeout": 5, "memory": 128, "handlers": ["list", "run"]}
     assert assembly["functions"]["a"]["reads"] == ["infra/q#orders.url"]
@@ -47,11 +47,11 @@ def test_the_assembly_has_the_fixed_keys_and_no_positions(project):
 def test_the_order_of_declaration_does_not_change_the_assembly(project):
     constructs = [*APP, route("/x"), route("/y", "list"), store("db"), link("l", "db")]
     builds = {
-        json.dumps(project.assemble(*random.Random(seed).sample(constructs, 7), handlers=HANDLERS))
-        for seed in range(8)
+        json.dumps(project.assemble(*order, handlers=HANDLERS)["assembly"])
+        for order in (random.Random(seed).sample(constructs, 7) for seed in range(8))
     }
     assert len(builds) == 1
-    assert json.loads(builds.pop())["assembly"]
+    assert json.loads(builds.pop())
 
 
 @pytest.mark.parametrize(

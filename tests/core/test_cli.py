@@ -44,17 +44,21 @@ def test_a_plan_explains_each_change(built, notation, cloud):
         "      size: 5 -> 1  (changed outside Notation)",
         "",
         "gone",
-        "-   gone  fake/data/Store  (the app no longer declares it; DELETES ITS DATA)",
+        "-   gone  fake/data/Store  (the app no longer declares it)",
+        "      DATA LOSS: deletes its data",
         "",
         "new (fake/store)",
         "    new  fake/data/Store  (renamed from old)",
         "",
         "x (fake/store)",
-        "!   x  fake/data/Store  (replace: engine cannot change in place; DELETES ITS DATA)",
+        "!   x  fake/data/Store  (replace: engine cannot change in place)",
+        "      DATA LOSS: deletes its data",
+        "      GAP: the old one is deleted before the new one exists",
         '      engine: "fast" -> "safe"  (forces replacement)',
         "",
         "Plan: 1 to update, 1 to replace, 1 to delete, 1 to rename, 1 unchanged. "
-        "This deletes the data in 2 resources.",
+        "This deletes or endangers the data in 2 resources. "
+        "Expect a gap in service for 1 resource.",
     ]
 
 
@@ -84,9 +88,11 @@ def test_deploy_and_destroy_ask_first(built, notation, cloud, answer):
     assert "nothing was changed" in notation("deploy", stdin=answer, status=1).err
     assert cloud.names() == []
     assert "infra/data#mainDb.size = 1" in notation("deploy", stdin="y\n").out
-    assert "and all its data?" in notation("destroy", stdin=answer, status=1).err
+    assert (
+        "and all its data?" in notation("destroy", "--allow-data-loss", stdin=answer, status=1).err
+    )
     assert len(cloud.names()) == 2
-    notation("destroy", stdin="yes\n")
+    notation("destroy", "--allow-data-loss", stdin="yes\n")
     assert cloud.names() == []
 
 
@@ -98,11 +104,11 @@ def test_git_does_not_see_the_default_state(built, notation):
 
 
 def test_yes_is_not_consent_to_lose_data(built, notation, cloud):
-    built.deploy().build()
+    built.deploy().build(store("other"))
     assert "--allow-data-loss" in notation("deploy", "--yes", status=1).err
     assert len(cloud.names()) == 2
     notation("deploy", "--yes", "--allow-data-loss")
-    assert cloud.names() == []
+    assert cloud.names() == ["shop-dev-other"]
 
 
 def test_json_events_tell_of_a_failure(built, notation, cloud):
@@ -170,7 +176,7 @@ def test_no_output_shows_a_secret_old_or_new(project, notation, cloud, monkeypat
     cloud.fail("before update db", ResourceOperationPendingError(leak, retry_after_ms=0), times=1)
     cloud.fail("before update db", ValueError(leak), times=1)
     failed = notation("deploy", "--yes", "--from-environment", status=1)
-    assert "(sensitive) to (sensitive)" in failed.err
+    assert re.search(r"\(sensitive\) to ?\(sensitive\)", failed.err)
     shown += failed.out + failed.err + everything()
     cloud.edit(DB, admin_password="secret-five", tags={"key": "secret-six", "open": "visible"})
     shown += everything()
@@ -187,7 +193,7 @@ def test_an_external_variable_is_read_only_from_an_explicit_source(project, nota
     monkeypatch.setenv("A", "from-process")
     monkeypatch.delenv("B", raising=False)
     assert "at deploy: A, B. Say where from" in notation("deploy", "--yes", status=1).err
-    assert "not set: B" in notation("deploy", "--yes", "--from-environment", status=1).err
+    assert "or are empty: B" in notation("deploy", "--yes", "--from-environment", status=1).err
 
     Path("values.env").write_bytes("\ufeff# note\r\nB='crème $A'\r\n".encode())
     notation("deploy", "--yes", "--from-environment", "--env-file", "values.env")
@@ -208,7 +214,7 @@ def test_an_altered_zip_stops_a_deploy_before_it_connects(notation, tmp_path):
         ("{", "is not a valid assembly"),
         ("[]", "is not a valid assembly"),
         ('{"format": 1}', "is not a valid assembly"),
-        ('{"format": 2}', "has format 2"),
+        ('{"format": 3}', "has format 3"),
     ],
 )
 def test_a_bad_folder_is_explained(project, notation, content, message):
@@ -234,7 +240,7 @@ def test_a_forgotten_resource_is_left_in_the_cloud(built, notation, cloud):
     built.deploy()
     assert "no resource typo" in notation("state", "--forget", "typo", status=1).err
     assert notation("state", "--forget", "db", "--yes").out == "l  fake/data/Link\n"
-    notation("destroy", "--yes")
+    notation("destroy", "--yes", "--allow-data-loss", "--env", "dev")
     assert cloud.names() == [DB]
 
 
@@ -265,7 +271,7 @@ def test_an_app_cannot_use_anothers_state_unless_it_has_moved(built, notation):
     built.app_dir = "other/app"
     built.build(store("db"), link("l", "db"), exports=EXPORTS)
     for command in ("plan", "deploy", "destroy", "outputs"):
-        refusal = notation(command, "--yes", status=1).err
+        refusal = notation(command, "--yes", "--env", "dev", status=1).err
         assert "the app in app, and this is the app in other/app" in refusal
     assert json.loads(notation("state", "--json").out)["app"] == "app"
 

@@ -108,7 +108,7 @@ def test_one_assembly_deploys_to_environments_side_by_side(project, notation, cl
     ]
     assert json.loads(notation("state", "--json").out)["providers"]["fake"]["zone"] == "git"
     assert Path("preview.db").exists()
-    notation("destroy", "--yes")
+    notation("destroy", "--allow-data-loss", stdin="y\n")
     assert cloud.names() == ["shop-feature-Big_Thing-db"]
 
 
@@ -329,7 +329,7 @@ def test_hooks_run_stack_first_then_in_definition_order(hooked, notation, cloud)
     notation("deploy", "--yes")
     assert notation("env").out == "Z_NAME=shop-dev-z\nA_NAME=shop-dev-a\n"
     notation("checkout", "dev")
-    notation("destroy", "--yes")
+    notation("destroy", "--yes", "--allow-data-loss", "--env", "dev")
 
     steps = ("resolve", "prepare", "env", "activate")
     assert cloud.mutations() == [

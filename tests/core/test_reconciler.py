@@ -1,6 +1,4 @@
-import random
 import threading
-from graphlib import TopologicalSorter
 
 import pytest
 
@@ -10,10 +8,8 @@ from notation_core.api import (
     ResourceNotFoundError,
     ResourceOperationPendingError,
 )
-from notation_core.deploy.changes import Change
-from notation_core.deploy.steps import order_steps
 from notation_core.errors import NotationError
-from notation_core.state.model import LockedError, Record
+from notation_core.state.model import LockedError
 from support.evaluations import construct_shape, declared, link, output, store
 
 DB = "shop-dev-db"
@@ -89,7 +85,8 @@ def test_a_read_that_is_denied_is_not_taken_for_absence(project, cloud):
     cloud.fail("before read db", PermissionError("denied"))
     with pytest.raises(NotationError, match=r"db \(fake/data/Store\): PermissionError: denied"):
         project.plan()
-    assert project.deployment().destroy().ok
+    with pytest.raises(NotationError, match="denied"):
+        project.deployment().destroy(allow_data_loss=True)
 
 
 def test_replacing_needs_consent_and_takes_dependents_down_first(project, cloud):
@@ -112,28 +109,6 @@ def test_nothing_is_deleted_for_a_replacement_that_cannot_be_made(project, cloud
     assert cloud.mutations() == ["create a", "create l"]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_steps_always_have_an_order_that_deletes_dependents_first(seed):
-    rng = random.Random(seed)
-
-    def random_graph():
-        ids = rng.sample("abcdefgh", 6)
-        return {id: [o for o in ids[:n] if rng.random() < 0.4] for n, id in enumerate(ids)}
-
-    for _ in range(100):
-        old, new = random_graph(), random_graph()
-        actions = {id: rng.choice(["noop", "update", "replace"]) for id in sorted(old)}
-        actions |= dict.fromkeys(old.keys() - new, "delete")
-        actions |= dict.fromkeys(new.keys() - old, "create")
-        changes = [Change(id, "t", id, action) for id, action in actions.items()]
-        records = {id: Record(id, "t", id, id, "", "ready", {}, needs=old[id]) for id in old}
-
-        order = list(TopologicalSorter(order_steps(changes, new, records)).static_order())
-        deletes = [step.id for step in order if step.kind == "delete"]
-        assert set(deletes) == {id for id in old if actions[id] in ("delete", "replace")}
-        assert not any(set(old[id]) & set(deletes[:n]) for n, id in enumerate(deletes))
-
-
 def test_a_fixed_field_that_names_a_replaced_resource_replaces_its_holder(project):
     user = declared("fake/link", "l", parent=output("db", "name"))
     project.build(store("db"), user).deploy()
@@ -152,7 +127,7 @@ def test_a_replacement_that_no_plan_showed_does_not_happen(project, cloud):
 
 def test_another_type_under_the_same_id_is_a_replacement_that_loses_the_old_data(project, cloud):
     project.build(store("x")).deploy().build(declared("fake/link", "x", parent="p"))
-    assert project.plan()["x"].loses_data
+    assert project.plan()["x"].losses
     project.deploy(allow_data_loss=True)
     assert cloud.names() == [project.values("x")["number"]]
 
@@ -177,7 +152,7 @@ def test_a_rename_keeps_the_resource_and_frees_the_old_id(project, cloud):
 
     project.build(store("main"), link("l", "main"), store("db")).deploy()
     assert (project.values("main")["url"], project.values("db")["name"]) == (url, f"{DB}-2")
-    assert project.deployment().destroy().ok
+    assert project.deployment().destroy(allow_data_loss=True).ok
     assert cloud.names() == []
 
 
@@ -192,8 +167,9 @@ def test_a_rename_cannot_merge_two_resources_or_change_a_type(project):
 def test_a_resource_that_we_did_not_create_is_neither_adopted_nor_deleted(project, cloud):
     theirs = {"url": "theirs", "revision": 1}
     cloud.put(DB, theirs)
-    assert "already exists" in project.build(store("db")).deployment().deploy().failed["db"]
-    assert project.deployment().destroy().ok
+    with pytest.raises(NotationError, match="already exists"):
+        project.build(store("db")).deploy()
+    assert project.deployment().destroy(allow_data_loss=True).ok
     assert cloud.things() == {DB: theirs}
 
 
@@ -201,7 +177,7 @@ def test_a_create_that_failed_makes_no_claim_on_the_name(project, cloud):
     cloud.fail("before create db", PermissionError("denied"))
     assert not project.build(store("db")).deployment().deploy().ok
     cloud.put(DB, {"url": "theirs", "revision": 1})
-    assert project.deployment().destroy().ok
+    assert project.deployment().destroy(allow_data_loss=True).ok
     assert cloud.names() == [DB]
 
 
@@ -235,7 +211,7 @@ def test_a_pending_operation_is_called_again_with_its_callback(project, cloud, o
     pending = ResourceOperationPendingError("soon", retry_after_ms=250, callback_context={"n": 1})
     calls = cloud.fail(f"before {operation} db", pending, times=3)
     project.build(store("db")).deploy().build(store("db", size=2)).deploy()
-    assert project.deployment().destroy().ok
+    assert project.deployment().destroy(allow_data_loss=True).ok
 
     assert [context.callback for context in calls] == [{}, {"n": 1}, {"n": 1}]
     assert project.waits == [0.25] * 3
@@ -260,14 +236,14 @@ def test_absence_fails_a_create_and_completes_a_delete(project, cloud):
     cloud.on("after create db", lambda _: cloud.remove(DB))
     assert "read does not find" in project.deployment().deploy().failed["db"]
     cloud.fail("after delete a", ResourceNotFoundError("gone"))
-    assert project.deployment().destroy().ok
+    assert project.deployment().destroy(allow_data_loss=True).ok
     assert project.deployment().records() == {}
 
 
 def test_a_delete_that_was_refused_leaves_the_resource_to_be_kept(project, cloud):
     project.build(store("db"), link("l", "db")).deploy()
     cloud.fail("before delete l", ResourceError("protected"))
-    assert project.deployment().destroy().skipped == {"db": "l"}
+    assert project.deployment().destroy(allow_data_loss=True).skipped == {"db": "l"}
     assert project.actions() == {"l": "update"}
 
 
@@ -280,7 +256,7 @@ def test_state_refuses_another_account_until_it_is_empty(project, cloud):
         ):
             getattr(project.deployment(), operation)()
     cloud.account = "one"
-    project.deployment().destroy()
+    project.deployment().destroy(allow_data_loss=True)
     cloud.account = "two"
     assert project.deploy().actions() == {}
 

@@ -54,7 +54,7 @@ def test_a_crash_at_any_mutation(project, cloud, mutation, moment, then):
         project.deploy(allow_data_loss=True)
 
     if then == "destroy":
-        assert project.deployment().destroy().ok
+        assert project.deployment().destroy(allow_data_loss=True).ok
         assert (cloud.names(), project.deployment().records()) == ([], {})
     else:
         project.build(*(NEW if then == "again" else OLD)).deploy(allow_data_loss=True)
@@ -65,7 +65,7 @@ def test_data_survives_an_interrupted_delete_that_is_reverted(project, cloud):
     url = project.build(store("a")).deploy().values("a")["url"]
     cloud.fail("before delete a", Crash(), times=1)
     with pytest.raises(Crash):
-        project.deployment().destroy()
+        project.deployment().destroy(allow_data_loss=True)
     assert project.deploy().values("a")["url"] == url
 
 
@@ -89,7 +89,7 @@ def test_records_that_need_each_other_can_still_be_destroyed(project, cloud):
     records = deployment.records()
     with deployment.store.locked(deployment.key, Lock.new("test")) as write:
         write([replace(records["a"], needs=("b",))], [], {})
-    assert deployment.destroy().ok
+    assert deployment.destroy(allow_data_loss=True).ok
     assert cloud.names() == []
 
 

@@ -21,6 +21,9 @@ from notation_core.state.model import (
     StateError,
     StateKey,
 )
+from support.aws_cloud import Call
+from support.evaluations import store as fake_store
+from support.permissions import FOR_STATE, actions_for
 
 KEY = StateKey("shop", "feature/é")
 WHERE = {"aws": {"account": "1", "region": "r"}}
@@ -113,7 +116,7 @@ def test_sqlite_gives_a_contested_lock_to_exactly_one(tmp_path):
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("PRAGMA user_version = 2", "has format 2"), ("CREATE TABLE t (a)", "another program's")],
+    [("PRAGMA user_version = 3", "has format 3"), ("CREATE TABLE t (a)", "another program's")],
 )
 def test_sqlite_leaves_alone_a_database_that_it_cannot_read(tmp_path, statement, message):
     path = tmp_path / "state.db"
@@ -138,7 +141,7 @@ def test_a_location_that_cannot_hold_state_is_explained(tmp_path, moto):
             open_store(location).read(KEY)
 
 
-@pytest.mark.parametrize(("body", "message"), [('{"format": 2}', "has format 2"), ("[", "damaged")])
+@pytest.mark.parametrize(("body", "message"), [('{"format": 3}', "has format 3"), ("[", "damaged")])
 def test_s3_refuses_an_object_that_it_cannot_read(bucket, body, message):
     boto3.client("s3").put_object(Bucket=bucket, Key="shop/dev.json", Body=body.encode())
     with pytest.raises(StateError, match=message):
@@ -156,7 +159,7 @@ def test_s3_loses_a_race_that_starts_between_its_read_and_its_write(bucket, is_f
         def overtake(**_):
             stack.enter_context(quick.locked(KEY, Lock.new("destroy")))
 
-        slow._client.meta.events.register("before-call.s3.PutObject", overtake)
+        slow._objects._client.meta.events.register("before-call.s3.PutObject", overtake)
         with pytest.raises(LockedError, match="destroy"):
             stack.enter_context(slow.locked(KEY, Lock.new("deploy")))
 
@@ -167,9 +170,61 @@ def test_s3_survives_writes_that_landed_but_were_retried(bucket):
     def retry_once(attempts, **_):
         return 0 if attempts == 1 else None
 
-    store._client.meta.events.register_first("needs-retry.s3.PutObject", retry_once)
+    store._objects._client.meta.events.register_first("needs-retry.s3.PutObject", retry_once)
     with store.locked(KEY, Lock.new("deploy")) as write:
         write([record("a")], [], {})
     assert store.read(KEY) == Snapshot({"a": record("a")})
     body = boto3.client("s3").get_object(Bucket=bucket, Key="shop/feature%2F%C3%A9.json")["Body"]
-    assert json.load(body)["format"] == 1
+    assert json.load(body)["format"] == 2
+
+
+def s3_calls(store):
+    calls = []
+
+    def remember(params, model, **_):
+        calls.append(Call("s3", model.name, dict(params)))
+
+    store._objects._client.meta.events.register("provide-client-params", remember)
+    return calls
+
+
+def test_s3_takes_a_killed_runs_journal_into_its_document(bucket):
+    store, lock = open_store(f"s3://{bucket}"), Lock.new("deploy")
+    calls = s3_calls(store)
+    killed = store.locked(KEY, lock)
+    write = killed.__enter__()
+    for number in range(12):
+        write([record(str(number)), record("last", number=number)], [str(number - 1)], WHERE)
+    assert store.unlock(KEY, lock.id)
+    assert store.read(KEY) == Snapshot(
+        {"11": record("11"), "last": record("last", number=11)}, WHERE
+    )
+    # The document, and the seal that stops the old run.
+    assert boto3.client("s3").list_objects_v2(Bucket=bucket)["KeyCount"] == 2
+    assert {action for call in calls for action in actions_for(call)} == set(FOR_STATE)
+
+
+def test_s3_writes_after_letting_go_until_another_run_has_written(bucket):
+    store = open_store(f"s3://{bucket}")
+    with store.locked(KEY, Lock.new("deploy")) as write:
+        write.let_go()
+        write([record("late")], [], {})
+        with store.locked(KEY, Lock.new("deploy")) as other:
+            other([record("other")], [], {})
+        with pytest.raises(LockLostError):
+            write([record("too late")], [], {})
+    assert sorted(store.read(KEY).records) == ["late", "other"]
+
+
+def test_ten_times_the_resources_write_at_most_fifteen_times_the_bytes(bucket, project):
+    def written(count):
+        deployment = project.build(*(fake_store(f"s{n}") for n in range(count))).deployment(
+            f"e{count}"
+        )
+        # One at a time, no two writes share an upload.
+        deployment.store, deployment.parallelism = open_store(f"s3://{bucket}"), 1
+        calls = s3_calls(deployment.store)
+        assert deployment.deploy().ok
+        return sum(len(call.params.get("Body", "")) for call in calls)
+
+    assert written(80) <= 15 * written(8)

@@ -81,7 +81,8 @@ def dev(folder, no_real_aws):
     (folder / "local.env").write_text("KEY=from-the-file\n")
     # The user's own AWS settings would make every call fail, if dev used them.
     env = {**os.environ, "AWS_PROFILE": "production", "AWS_SESSION_TOKEN": "real", "PRIVATE": "x"}
-    with start(folder, "--port=0", "--env-file=local.env", env=env) as session:
+    options = ("--env-file=local.env", "--allow-host=Tunnel.test")
+    with start(folder, "--port=0", *options, env=env) as session:
         yield session
 
 
@@ -170,6 +171,41 @@ def test_a_protected_route_needs_a_token(web):
     assert web("GET", "/private").status == 401
     event = web("GET", "/private", None, {"Authorization": f"Bearer {token}"}).json
     assert event["requestContext"]["authorizer"]["jwt"]["claims"]["sub"] == "me"
+
+
+@pytest.mark.parametrize(
+    ("host", "by_api", "by_aws"),
+    [
+        ("localhost:3000", 200, 200),
+        ("shop.localhost", 200, 200),
+        ("tunnel.test", 200, 403),
+        ("other.test", 403, 403),
+        ("localhost.other.test", 403, 403),
+    ],
+)
+def test_only_local_and_allowed_host_names_are_served(dev, web, host, by_api, by_aws):
+    assert web("GET", "/echo/1", None, {"Host": host}).status == by_api
+    url = dev.url("AWS services") + "/2015-03-31/functions/shop-local-plain/invocations"
+    assert request("POST", url, b"{}", {"Host": host}).status == by_aws
+
+
+def test_a_web_page_cannot_read_a_functions_variables(dev):
+    url = dev.url("AWS services") + "/2015-03-31/functions/shop-local-main"
+    signed = {"Authorization": "AWS4-HMAC-SHA256 Credential=local/1/us-east-1/lambda/aws4_request"}
+    assert b"from-the-file" in request("GET", url, None, signed).body
+    for origin in (ORIGIN, "null", "http://localhost:5173"):
+        response = request("GET", url, None, {**signed, "Origin": origin})
+        assert response.status >= 400
+        assert b"from-the-file" not in response.body
+
+
+def test_a_page_on_localhost_can_use_a_presigned_url(dev):
+    s3, key = client(dev, "s3"), {"Bucket": "uploads", "Key": "note"}
+    s3.create_bucket(Bucket="uploads")
+    s3.put_object(**key, Body=b"hello")
+    url = s3.generate_presigned_url("get_object", key)
+    assert request("GET", url, None, {"Origin": "http://localhost:5173"}).body == b"hello"
+    assert request("GET", url, None, {"Origin": ORIGIN}).status == 403
 
 
 def test_a_consumer_deletes_what_it_handled_and_leaves_what_failed(dev):

@@ -24,9 +24,10 @@ def test_the_packaged_folder_deploys_with_no_pants(repo, tmp_path, monkeypatch):
     repo.run("package", f"{APP}::")
     shutil.copytree(repo.root / "dist" / APP, tmp_path / "built")
 
-    def notation(command):
+    def notation(command, *flags):
         words = [sys.executable, "-m", "notation_core.cli", command, "built", "--yes", "--json"]
-        return subprocess.check_output([*words, "--env", "custom"], cwd=tmp_path)
+        chosen = ["--env", "custom", "--state", "state.db"]
+        return subprocess.check_output([*words, *flags, *chosen], cwd=tmp_path)
 
     with moto_server() as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
@@ -43,7 +44,7 @@ def test_the_packaged_folder_deploys_with_no_pants(repo, tmp_path, monkeypatch):
         reply = reply_of(repo, APP, "about", "describe", outputs=delivered)
         assert reply == {"publishedAs": name, "version": 3}
 
-        notation("destroy")
+        notation("destroy", "--allow-data-loss")
         assert ssm.get_parameters(Names=[name])["Parameters"] == []
 
 

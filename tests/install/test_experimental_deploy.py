@@ -12,7 +12,8 @@ JOBS_APP = {
 
 
 @pytest.fixture
-def cloud(monkeypatch):
+def cloud(monkeypatch, tmp_path):
+    monkeypatch.setenv("NOTATION_STATE", str(tmp_path / "state.db"))
     with moto_server() as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
         yield
@@ -32,6 +33,15 @@ def test_deploys_each_app_with_the_arguments_given(pants_repo, cloud):
 
     pants_repo.run("experimental-deploy", "::", "--", "--yes", "--env", "stage")
     assert queue_names("goal-") == ["goal-a-stage-jobs", "goal-b-stage-jobs"]
+
+
+def test_an_error_from_aws_starts_at_the_line_that_declares_the_resource(pants_repo, cloud):
+    pants_repo.write_app("taken", JOBS_APP)
+    boto3.Session().client("sqs").create_queue(QueueName="taken-dev-jobs")
+
+    result = pants_repo.fail("run", "taken:app", "--", "deploy", "--yes")
+
+    assert "taken/infra/jobs.ts:2:21: jobs (aws/sqs/Queue)" in result.stderr
 
 
 def test_a_dry_run_only_plans(pants_repo, cloud):

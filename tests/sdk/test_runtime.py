@@ -46,6 +46,7 @@ const handler = dispatcher([
   ["tick", "eventBridgeScheduledEvent", (e) => e.time],
 ]);
 const request = (apiId, more) => ({ routeKey: "GET /items", requestContext: { apiId }, ...more });
+const verified = { requestContext: { apiId: "back", authorizer: { jwt: { claims: {} } } } };
 const batch = (eventSourceARN) => ({ Records: [{ eventSourceARN }] });
 """
 
@@ -55,7 +56,12 @@ def test_each_event_reaches_only_its_own_handler(tmp_path, runtime):
     unmatched = "This function has no handler for {}.".format
     expected = {
         'request("shop")': ["list", "shop", "", []],
-        'request("back"), "context"': ["admin", "context"],
+        'request("back", verified), "context"': ["admin", "context"],
+        'request("back", { headers: { authorization: "Bearer unchecked" } })': {
+            "statusCode": 401,
+            "headers": {"content-type": "application/json"},
+            "body": '{"message":"Unauthorized"}',
+        },
         'batch("arn:orders")': 1,
         '{ export: "tick", time: "noon" }': "noon",
         'request("other")': unmatched("the route GET /items of API other"),

@@ -15,6 +15,7 @@ from notation_core.assembly.format import load_assembly
 from notation_core.deploy import Deployment
 from notation_core.environments.environment import Environment
 from notation_core.state import open_store
+from support.permissions import unlisted
 
 ACCOUNT = "123456789012"
 READS = ("Get", "List", "Describe", "Head")
@@ -56,6 +57,8 @@ class Tap:
 
     def __init__(self, session):
         self.clear()
+        # What docs/permissions.md lacks.
+        self.unlisted = set()
         session.events.register("provide-client-params", self._remember)
         session.events.register("before-call", self._before)
         session.events.register("after-call", self._after)
@@ -69,6 +72,7 @@ class Tap:
     def _remember(self, params, model, context, **_):
         call = context["tapped"] = Call(model.service_model.service_name, model.name, dict(params))
         self.calls.append(call)
+        self.unlisted |= unlisted(call)
         for hook in self.rewrite:
             hook(call, params)
 
@@ -104,12 +108,14 @@ class Account:
         ]
         found += [f"table {name}" for name in self.dynamodb.list_tables()["TableNames"]]
         for bucket in self.s3.list_buckets()["Buckets"]:
-            found.append(f"bucket {re.sub('-zip-.*', '-zip', bucket['Name'])}")
+            found.append(f"bucket {_unsalted(bucket['Name'])}")
         found += [f"logs {g['logGroupName']}" for g in self.logs.describe_log_groups()["logGroups"]]
         for name in (role["RoleName"] for role in self.iam.list_roles()["Roles"]):
             policies = self.iam.list_role_policies(RoleName=name)["PolicyNames"]
-            found += [f"role {name}", *[f"policy of {name}"] * len(policies)]
+            found += [f"role {_unsalted(name)}", *[f"policy of {_unsalted(name)}"] * len(policies)]
         for name in (item["FunctionName"] for item in self.functions.list_functions()["Functions"]):
+            aliases = self.functions.list_aliases(FunctionName=name)["Aliases"]
+            found += [f"alias of {name}"] * len(aliases)
             found += [f"function {name}", *[f"permission of {name}"] * self._permissions(name)]
         for mapping in self.functions.list_event_source_mappings()["EventSourceMappings"]:
             found.append(f"mapping of {mapping['EventSourceArn'].rpartition(':')[2]}")
@@ -129,8 +135,19 @@ class Account:
         except self.functions.exceptions.ResourceNotFoundException:
             return 0
 
+    def remake_log_group(self, name):
+        """As Lambda would. moto alone would give the new one the old one's tags."""
+        for group in self.logs.describe_log_groups(logGroupNamePrefix=name)["logGroups"]:
+            self.logs.delete_log_group(logGroupName=group["logGroupName"])
+        self.logs.create_log_group(logGroupName=name)
+        self.logs.untag_log_group(logGroupName=name, tags=["notation:owner"])
+
     def configuration(self, function):
         return self.functions.get_function(FunctionName=function)["Configuration"]
+
+
+def _unsalted(name):
+    return re.sub("(?<=[a-z])-[0-9a-f]{8}$", "", name) if name.startswith("shop-") else name
 
 
 class Deployer:
@@ -164,7 +181,7 @@ class Deployer:
         return changes_of(self.of(app, **options).plan())
 
     def destroy(self, **options):
-        result = self.of(**options).destroy()
+        result = self.of(**options).destroy(allow_data_loss=True)
         assert result.ok, result.failed
 
     def values(self, id):

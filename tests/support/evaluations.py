@@ -46,6 +46,7 @@ class Project:
         self.folder = root / "dist"
         self.state = root / ".notation" / "state.db"
         self.app_dir = "app"
+        self.name = "app"
         self.events = []
         self.waits = []
         (self.folder / "extension").mkdir(parents=True)
@@ -66,6 +67,7 @@ class Project:
         request = {
             "stack": "shop",
             "app_dir": self.app_dir,
+            "name": self.name,
             "extension": "ops",
             "reads": reads or {},
             "evaluation": {**evaluation, "constructs": placed, "exports": exports or {}},

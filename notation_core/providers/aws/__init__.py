@@ -11,6 +11,8 @@ from notation_core.providers.aws.constructs.queue import SqsQueue
 from notation_core.providers.aws.constructs.schedule import Schedule
 from notation_core.providers.aws.constructs.storage import DynamoTable, S3Bucket
 from notation_core.providers.aws.constructs.wiring import ApiRoute, Consumer
+from notation_core.providers.aws.releasing import pin_triggers, through_aliases
+from notation_core.providers.aws.resources.alias import Alias
 from notation_core.providers.aws.resources.code import Zip
 from notation_core.providers.aws.resources.dynamodb import Table
 from notation_core.providers.aws.resources.events import Rule, Target
@@ -35,9 +37,11 @@ provider = Provider(
     "aws",
     infra=(Lambda, SqsQueue, Consumer, HttpApi, ApiRoute, Schedule, DynamoTable, S3Bucket),
     resources=(
-        *(Role, RolePolicy, LogGroup, Zip, Function, Permission, EventSourceMapping),
+        *(Role, RolePolicy, LogGroup, Zip, Function, Alias, Permission, EventSourceMapping),
         *(Api, Stage, Integration, Authorizer, Route),
         *(Queue, Rule, Target, Table, Bucket),
     ),
     connect=_connect,
+    link=through_aliases,
+    prepare=pin_triggers,
 )

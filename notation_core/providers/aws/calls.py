@@ -8,7 +8,9 @@ from typing import Any
 
 from notation_core.api import (
     Context,
+    Fields,
     ResourceError,
+    ResourceExistsError,
     ResourceNotFoundError,
     ResourceOperationPendingError,
 )
@@ -27,6 +29,7 @@ _NOT_FOUND = {
     "NotFoundException",
     "QueueDoesNotExist",
     "ResourceNotFoundException",
+    "TableNotFoundException",
 }
 
 # From an error code to the words that make it temporary. No words: it always is.
@@ -35,6 +38,8 @@ _TEMPORARY: dict[str, tuple[str, ...]] = {
     "ConcurrentModification": (),
     "ConcurrentModificationException": (),
     "ConflictException": ("concurrent modification",),
+    "ContinuousBackupsUnavailableException": (),
+    "DeleteConflict": (),
     "InvalidParameterValueException": (
         "cannot be assumed by lambda",
         "execution role does not have permissions",
@@ -54,6 +59,7 @@ _TEMPORARY: dict[str, tuple[str, ...]] = {
     "Throttling": (),
     "ThrottlingException": (),
     "TooManyRequestsException": (),
+    "ValidationException": ("since it has targets",),
 }
 
 
@@ -80,6 +86,17 @@ def pending(context: Context, reason: str, **remember: object) -> ResourceOperat
         retry_after_ms=delay * random.uniform(0.8, 1.2),
         callback_context={**context.callback, "waits": waits + 1, **remember},
     )
+
+
+def wait_a_little(context: Context, reason: str, times: int) -> None:
+    """Has the operation called again, unless it has already waited this often for this reason."""
+    waited = context.callback.get(reason, 0)
+    if waited < times:
+        raise pending(context, reason, **{reason: waited + 1})
+
+
+def lag(_: Fields, context: Context) -> float:
+    return float(context.session("aws").lag_seconds)
 
 
 class Client:
@@ -133,8 +150,8 @@ def in_steps(context: Context, **steps: Callable[[], object]) -> None:
 
 
 def await_visible(context: Context, look: Callable[[], object]) -> None:
-    """Waits out the moment in which AWS reports a new resource as missing."""
+    """Waits out the moment in which AWS reports a new resource, or its tags, as missing."""
     try:
         look()
-    except ResourceNotFoundError as error:
+    except (ResourceNotFoundError, ResourceExistsError) as error:
         raise pending(context, "AWS does not show it yet") from error

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 import boto3
 from botocore.config import Config
@@ -18,6 +19,8 @@ from notation_core.providers.aws.calls import AwsError
 # A retry inside boto3 could make a second API or integration, so the operations retry instead.
 _SINGLE_ATTEMPT = Config(retries={"total_max_attempts": 1}, max_pool_connections=32)
 _STANDARD_RETRIES = Config(retries={"mode": "standard"})
+# Neither IAM nor API Gateway says when a change has spread.
+_LAG_SECONDS = 10
 
 
 class AwsSession:
@@ -40,9 +43,18 @@ class AwsSession:
     def identity(self) -> Mapping[str, str]:
         return {"account": self._caller["Account"], "region": self.region}
 
+    @cached_property
+    def lag_seconds(self) -> float:
+        """How long AWS may take to act on a change. An emulator on this machine takes no time."""
+        host = urlsplit(self._client("lambda", _SINGLE_ATTEMPT).meta.endpoint_url).hostname
+        return 0 if host in ("127.0.0.1", "::1", "localhost") else _LAG_SECONDS
+
+    @property
+    def partition(self) -> str:
+        return self._caller["Arn"].split(":")[1]
+
     def arn(self, service: str, resource: str) -> str:
-        partition = self._caller["Arn"].split(":")[1]
-        return f"arn:{partition}:{service}:{self.region}:{self._caller['Account']}:{resource}"
+        return f"arn:{self.partition}:{service}:{self.region}:{self._caller['Account']}:{resource}"
 
     def client(self, service: str) -> Any:
         """A boto3 client with its standard retries, for custom resources."""

@@ -77,6 +77,19 @@ class Cron:
             and self._is_its_day(time.date())
         )
 
+    def has_ended(self, now: datetime) -> bool:
+        if max(self._years) != now.year:
+            return max(self._years) < now.year
+        last_today = now.replace(hour=max(self._hours), minute=max(self._minutes), second=0)
+        last_of_each = (last_today + timedelta(days=n) for n in range(366))
+        return not any(time > now and self.matches(time) for time in last_of_each)
+
+
+def has_ended(expression: str, now: datetime) -> bool:
+    """Whether a rule that is made now would never fire."""
+    kind, _, inner = expression.removesuffix(")").partition("(")
+    return kind == "cron" and Cron(inner).has_ended(now)
+
 
 def rate_expression(value: int, unit: str) -> str:
     return f"rate({value} {unit.removesuffix('s')}{'' if value == 1 else 's'})"

@@ -40,6 +40,8 @@ declare module "@notation/aws/lambda" {
     reservedConcurrency?: number | undefined;
     /** ARNs of layer versions. */
     layers?: readonly Input<string>[] | undefined;
+    /** The ARN of a managed policy that caps what the function's role may do. */
+    permissionsBoundary?: Input<string> | undefined;
   }
 
   /** Code that was built elsewhere. A path starts at the app's folder. */

@@ -12,6 +12,8 @@ declare module "@notation/aws/sqs" {
     retentionSeconds?: number | undefined;
     delaySeconds?: number | undefined;
     deadLetter?: { queue: Queue; maxReceiveCount?: number | undefined } | undefined;
+    /** Keeps it in the cloud, with its data, when the app drops it or is destroyed. */
+    retain?: boolean | undefined;
   }
 
   export interface ConsumerSettings {
@@ -154,6 +156,10 @@ declare module "@notation/aws/dynamodb" {
     indexes?: readonly { name: string; partitionKey: Key; sortKey?: Key | undefined }[] | undefined;
     ttlAttribute?: string | undefined;
     deletionProtection?: boolean | undefined;
+    /** If it is left out, a new table has it, and a deployed one stays as it is. */
+    pointInTimeRecovery?: boolean | undefined;
+    /** Keeps it in the cloud, with its data, when the app drops it or is destroyed. */
+    retain?: boolean | undefined;
   }
 
   export interface Table {
@@ -174,6 +180,8 @@ declare module "@notation/aws/s3" {
 
   export interface BucketSettings extends CommonSettings {
     versioned?: boolean | undefined;
+    /** Keeps it in the cloud, with its data, when the app drops it or is destroyed. */
+    retain?: boolean | undefined;
   }
 
   export interface Bucket {

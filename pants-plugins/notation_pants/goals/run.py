@@ -8,17 +8,25 @@ from dataclasses import dataclass
 
 from pants.base.build_root import BuildRoot
 from pants.core.goals.run import RunFieldSet, RunInSandboxBehavior, RunRequest, RunSubsystem
-from pants.engine.fs import AddPrefix
+from pants.engine.fs import AddPrefix, MergeDigests
 from pants.engine.internals.session import SessionValues
 from pants.engine.rules import Rule
 from pants.engine.unions import UnionRule
 from pants.option.options_bootstrapper import OptionsBootstrapper
 
-from notation_pants.compat import add_prefix, collect_rules, concurrently, implicitly, rule
+from notation_pants.compat import (
+    add_prefix,
+    collect_rules,
+    concurrently,
+    implicitly,
+    merge_digests,
+    rule,
+)
 from notation_pants.goals.dev import rebuild_command
 from notation_pants.goals.package import checked_build
 from notation_pants.target_types import AssemblyFolderField, PlanAppField
 from notation_pants.util_rules.app import App, AppRequest, app_of, planned_app, read_app
+from notation_pants.util_rules.assembly import declared_sites
 from notation_pants.util_rules.cli import CliRequest, build_cli
 from notation_pants.util_rules.tools import find_local_node
 
@@ -44,7 +52,9 @@ async def notation_command(
     }
     if rebuild:
         env["NOTATION_REBUILD"] = json.dumps(rebuild)
-    digest = await add_prefix(AddPrefix(built.deployable, _FOLDER))
+    sites = await declared_sites(app, **implicitly())
+    deployable = await merge_digests(MergeDigests([built.deployable, sites.digest]))
+    digest = await add_prefix(AddPrefix(deployable, _FOLDER))
     return cli.run_request(arguments, digest=digest, env=env)
 
 

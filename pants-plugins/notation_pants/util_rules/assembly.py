@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
@@ -91,6 +91,7 @@ async def assemble(app: App) -> _Assembled:
     request = {
         "stack": app.stack,
         "app_dir": app.folder,
+        "name": app.address.target_name,
         "evaluation": evaluation.record,
         "reads": {name: [read._asdict() for read in own] for name, own in needs.reads},
         "with_es_modules": needs.with_es_modules,
@@ -158,6 +159,26 @@ async def build_app(app: App) -> BuiltApp:
     folders = [each.folder for each in bundles.values()]
     return BuiltApp(
         diagnostics, deployable, await merge_digests(MergeDigests([deployable, *folders]))
+    )
+
+
+@dataclass(frozen=True)
+class DeclaredSites:
+    """A file that tells the `notation` command where each resource is declared."""
+
+    digest: Digest
+
+
+@rule
+async def declared_sites(app: App) -> DeclaredSites:
+    compiled = await compile_program(app, **implicitly())
+    assembled = await assemble(app, **implicitly())
+    sites = {
+        id: asdict(compiled.users_site(Site(**site)))
+        for id, site in assembled.result["sites"].items()
+    }
+    return DeclaredSites(
+        await store_unretained([FileContent("sites.json", json.dumps(sites).encode())])
     )
 
 

@@ -27,17 +27,21 @@ from notation_core.providers.aws.constructs.wiring import ApiRoute, RouteSetting
 from notation_core.providers.aws.resources.http_api import Api, Stage
 from notation_core.providers.aws.resources.routes import Authorizer, Integration, Route
 from notation_core.providers.aws.resources.triggers import Permission
+from notation_core.providers.aws.route_keys import covers, shadows
 
 _MAX_ROUTES = 300
 _MAX_AUTHORIZERS = 10
+_LONGEST_WAIT_SECONDS = 30
 
 Routes = Sequence[Construct[RouteSettings]]
 Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")]
 
 
 def _check_origin(origin: Input) -> Input:
-    if isinstance(origin, str) and not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/\s]+", origin):
-        raise ValueError('an origin is "*", or a scheme and host with no path: "https://shop.test"')
+    if isinstance(origin, str) and not re.fullmatch(r"\*|https?://[^/\s]+", origin):
+        raise ValueError(
+            'an origin is "*", or an http or https host with no path: "https://shop.test"'
+        )
     return origin
 
 
@@ -66,6 +70,8 @@ class ApiSettings(Settings):
 def _expand(api: Construct[ApiSettings], group: ResourceGroup, app: App) -> Mapping[str, Value]:
     routes = _distinct([item for item in app.all(ApiRoute) if item.settings.api.id == api.id], app)
     cors = api.settings.cors and _cors_configuration(api.settings.cors, routes)
+    if cors:
+        _check_preflights(routes, app)
     made = group.add(Api, "", {"description": api.settings.description, "cors": cors})
     in_api = {"api_id": ref(made, "api_id")}
     group.add(Stage, "stage", {**in_api, "auto_deploy": True})
@@ -118,10 +124,36 @@ def _distinct(routes: Routes, app: App) -> Routes:
     return list(by_shape.values())
 
 
+def _check_preflights(routes: Routes, app: App) -> None:
+    """A browser sends no token with a preflight, and a route that matches it comes before CORS."""
+    options = [each.settings for each in routes if each.settings.method == "OPTIONS"]
+    open_keys = [each.key for each in options if not each.authorizer]
+    for route in routes:
+        key = route.settings.key
+        if route.settings.method not in ("ANY", "OPTIONS") or not route.settings.authorizer:
+            continue
+        if not any(covers(other, key) and shadows(other, key) for other in open_keys):
+            app.report(
+                f"{key} needs a token, so the preflights of this API's CORS would get 401",
+                route.site,
+                "give each method a route of its own, or add an OPTIONS route for this path "
+                "with no authorizer",
+            )
+
+
 def _connect(
     api: Definition, route: Construct[RouteSettings], group: ResourceGroup, app: App
 ) -> tuple[Definition, Definition]:
     function = app.get(route.settings.handler.function)
+    if function.settings.timeout > _LONGEST_WAIT_SECONDS:
+        app.report(
+            f"the timeout of {function.id} is {function.settings.timeout} seconds, but an HTTP API "
+            f"waits only {_LONGEST_WAIT_SECONDS}: a slower request gets an error while it runs on",
+            route.site,
+            "lower the timeout, or move the slow handlers to another function",
+            [Note("the timeout is set here", function.site)],
+            severity="warning",
+        )
     integration = {
         "api_id": ref(api, "api_id"),
         "function_arn": Output(function.id, "arn"),

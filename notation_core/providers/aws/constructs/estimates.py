@@ -1,6 +1,7 @@
 """Stand-ins for outputs that a first plan cannot know, so that it can check AWS's size limits.
 
-A stand-in has the resource's real name, in the region with the longest name.
+A stand-in has the resource's real name, in the region with the longest name. A bucket's name
+depends on the account, so its stand-in is as long as one can be.
 """
 
 from __future__ import annotations
@@ -17,7 +18,6 @@ _BEFORE_THE_NAME = {
     ("aws/queue", "url"): f"https://sqs.{_REGION}.amazonaws.com/{_ACCOUNT}/",
     ("aws/queue", "arn"): f"arn:aws:sqs:{_REGION}:{_ACCOUNT}:",
     ("aws/table", "arn"): f"arn:aws:dynamodb:{_REGION}:{_ACCOUNT}:table/",
-    ("aws/bucket", "arn"): "arn:aws:s3:::",
     ("aws/schedule", "arn"): f"arn:aws:events:{_REGION}:{_ACCOUNT}:rule/",
 }
 
@@ -45,6 +45,8 @@ def _stand_in(output: Output, app: App) -> Value:
     others = {
         ("aws/api", "id"): noise[:10],
         ("aws/api", "url"): f"https://{noise[:10]}.execute-api.{_REGION}.amazonaws.com",
+        ("aws/bucket", "name"): noise[:63],
+        ("aws/bucket", "arn"): f"arn:aws:s3:::{noise[:63]}",
         ("aws/lambda", "name"): function,
         ("aws/lambda", "arn"): Concat(f"arn:aws:lambda:{_REGION}:{_ACCOUNT}:function:", function),
     }

@@ -38,7 +38,7 @@ from notation_core.providers.aws.constructs.wiring import (
 )
 from notation_core.providers.aws.resources.code import Zip
 from notation_core.providers.aws.resources.function import Function
-from notation_core.providers.aws.resources.iam import Role, RolePolicy
+from notation_core.providers.aws.resources.iam import Role, RolePolicy, statements_for
 from notation_core.providers.aws.resources.logs import LogGroup
 
 _TRUST_LAMBDA = {
@@ -95,7 +95,9 @@ def _expand(
     settings, triggers = function.settings, _Triggers.of(function.id, app)
     _check(function, triggers, app)
     logs = group.add(LogGroup, "logs", {"retention_days": settings.log_retention_days})
-    role = group.add(Role, "role", {"trust": [_TRUST_LAMBDA]})
+    role = group.add(
+        Role, "role", {"trust": [_TRUST_LAMBDA], "boundary": settings.permissions_boundary}
+    )
     policy = group.add(RolePolicy, "policy", _policy(function, triggers, role, logs, app))
     environment = {
         "variables": _variables(function, app),
@@ -193,8 +195,8 @@ def _policy(
     for consumer in triggers.consumers:
         allowed += [(action, Output(consumer.queue.id, "arn")) for action in _CONSUMER_ACTIONS]
 
-    def with_logs(arn: Value) -> list[Value]:
-        return grants.statements([*allowed, *((action, arn) for action in _LOG_ACTIONS)])
+    def with_logs(arn: Value) -> Value:
+        return statements_for([*allowed, *((action, arn) for action in _LOG_ACTIONS)])
 
     return {
         "role": ref(role, "name"),

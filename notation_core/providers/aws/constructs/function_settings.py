@@ -58,6 +58,12 @@ def _check_layer(layer: Input) -> Input:
     return layer
 
 
+def _check_boundary(policy: Input) -> Input:
+    if isinstance(policy, str) and not re.fullmatch(r"arn:[\w-]+:iam::\w+:policy/\S+", policy):
+        raise ValueError("a boundary is the ARN of a managed policy")
+    return policy
+
+
 class LocalCode(Settings):
     type: Literal["file", "zip"]
     path: Annotated[str, Field(min_length=1)]
@@ -93,6 +99,7 @@ class LambdaSettings(Settings):
     layers: Annotated[
         list[Annotated[Input, AfterValidator(_check_layer)]], Field(max_length=5)
     ] = []
+    permissions_boundary: Annotated[Input, AfterValidator(_check_boundary)] | None = None
     code: Code | None = None
     handler: Annotated[str, Field(pattern=r"^\S{1,128}$")] | None = None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Annotated
@@ -22,11 +22,13 @@ class _Service:
     authorized_by: Mapping[str, str] = field(default_factory=dict)
     """API calls that have no IAM action of their own name."""
 
-    def endings(self, action: str) -> list[str]:
+    def matching(self, pattern: str) -> list[tuple[str, str]]:
+        """Each action with an ending. Given to IAM, `Delete*` would also allow DeleteTable."""
         return [
-            ending
+            (name, ending)
             for ending, names in self.actions.items()
-            if any(fnmatchcase(name, action.lower()) for name in names.lower().split())
+            for name in names.split()
+            if fnmatchcase(name.lower(), pattern.lower())
         ]
 
     def advice(self, action: str) -> str:
@@ -101,7 +103,7 @@ def _check_grant(grant: Grant) -> Grant:
         raise ValueError(f"the grant on {target} has no actions")
     names = tuple(action.removeprefix(f"{service.prefix}:") for action in grant.actions)
     for name in names:
-        if not re.fullmatch(r"[A-Za-z0-9*]{1,64}", name) or not service.endings(name):
+        if not re.fullmatch(r"[A-Za-z0-9*]{1,64}", name) or not service.matching(name):
             raise ValueError(f"{name!r} is not an action on {target}: {service.advice(name)}")
     return Grant(grant.construct, names)
 
@@ -139,8 +141,8 @@ def allowances(grant: Grant | Statement) -> list[tuple[str, Value]]:
     service, arn = _SERVICES[grant.construct.type], Output(grant.construct.id, "arn")
     return [
         (f"{service.prefix}:{action}", Concat(arn, ending) if ending else arn)
-        for action in grant.actions
-        for ending in service.endings(action)
+        for pattern in grant.actions
+        for action, ending in service.matching(pattern)
     ]
 
 
@@ -151,17 +153,3 @@ def describe(grant: Grant | Statement) -> list[str]:
             for action, resource in allowances(grant)
         ]
     return [f"{action} on {grant.construct.id}" for action, _ in allowances(grant)]
-
-
-def statements(allowed: Iterable[tuple[str, Value]]) -> list[Value]:
-    """One statement for all the resources that share their actions, in a fixed order."""
-    by_resource: dict[Value, set[str]] = {}
-    for action, resource in allowed:
-        by_resource.setdefault(resource, set()).add(action)
-    by_actions: dict[tuple[str, ...], list[Value]] = {}
-    for resource in sorted(by_resource, key=repr):
-        by_actions.setdefault(tuple(sorted(by_resource[resource])), []).append(resource)
-    return [
-        {"Effect": "Allow", "Action": list(actions), "Resource": resources}
-        for actions, resources in sorted(by_actions.items())
-    ]

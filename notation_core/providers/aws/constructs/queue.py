@@ -25,6 +25,8 @@ from notation_core.providers.aws.resources.sqs import Queue
 from notation_core.providers.aws.resources.triggers import EventSourceMapping
 
 _DEFAULT_VISIBILITY = 30
+_DEFAULT_RETENTION = 345_600
+_LONGEST_RETENTION = 1_209_600
 # AWS advises this many timeouts, so that a throttled batch is not delivered twice.
 _TIMEOUTS_TO_HIDE_FOR = 6
 
@@ -40,9 +42,10 @@ class QueueSettings(Settings):
     fifo: bool = False
     content_based_deduplication: bool = False
     visibility_timeout: Annotated[int, Field(ge=0, le=43_200)] | None = None
-    retention_seconds: Annotated[int, Field(ge=60, le=1_209_600)] = 345_600
+    retention_seconds: Annotated[int, Field(ge=60, le=_LONGEST_RETENTION)] | None = None
     delay_seconds: Annotated[int, Field(ge=0, le=900)] = 0
     dead_letter: DeadLetter | None = None
+    retain: bool = False
 
     @model_validator(mode="after")
     def _only_fifo_deduplicates(self) -> QueueSettings:
@@ -61,9 +64,10 @@ def _expand(queue: Construct[QueueSettings], group: ResourceGroup, app: App) -> 
             "fifo": settings.fifo,
             "content_based_deduplication": settings.content_based_deduplication,
             "visibility_timeout": _visibility_timeout(queue, consumers, app),
-            "retention_seconds": settings.retention_seconds,
+            "retention_seconds": _retention(queue, app),
             "delay_seconds": settings.delay_seconds,
             "dead_letter": _dead_letter(queue, app),
+            "retain": settings.retain or None,
         },
     )
     for consumer in consumers:
@@ -104,6 +108,15 @@ def _visibility_timeout(queue: Construct[QueueSettings], consumers: Consumers, a
     return advised if chosen is None else chosen
 
 
+def _retention(queue: Construct[QueueSettings], app: App) -> int:
+    """A dead letter's age counts from when it was first sent, so its queue must keep it longer."""
+    if queue.settings.retention_seconds is not None:
+        return queue.settings.retention_seconds
+    sources = (each.settings.dead_letter for each in app.all(SqsQueue))
+    is_dead_letter_queue = any(each and each.queue.id == queue.id for each in sources)
+    return _LONGEST_RETENTION if is_dead_letter_queue else _DEFAULT_RETENTION
+
+
 def _dead_letter(queue: Construct[QueueSettings], app: App) -> Value:
     dead_letter = queue.settings.dead_letter
     if dead_letter is None:
@@ -115,6 +128,15 @@ def _dead_letter(queue: Construct[QueueSettings], app: App) -> Value:
             queue.site,
             "set fifo: true on both, or on neither",
             [Note("the dead-letter queue is declared here", target.site)],
+        )
+    kept, kept_there = _retention(queue, app), _retention(target, app)
+    if kept_there <= kept and kept_there < _LONGEST_RETENTION:
+        app.report(
+            f"the dead-letter queue {target.id} keeps messages no longer than {queue.id} does, "
+            "so one may expire as it arrives",
+            target.site,
+            "raise its retentionSeconds, or leave that out to get 14 days",
+            severity="warning",
         )
     return {"arn": Output(target.id, "arn"), "max_receive_count": dead_letter.max_receive_count}
 

@@ -31,6 +31,8 @@ class TableSettings(Settings):
     indexes: Annotated[list[Index], Field(max_length=20)] = []
     ttl_attribute: Attribute | None = None
     deletion_protection: bool = False
+    point_in_time_recovery: bool | None = None
+    retain: bool = False
 
     @model_validator(mode="after")
     def _keys_agree(self) -> TableSettings:
@@ -52,6 +54,7 @@ class TableSettings(Settings):
 
 class BucketSettings(Settings):
     versioned: bool = False
+    retain: bool = False
 
 
 def _expand_table(
@@ -59,6 +62,7 @@ def _expand_table(
 ) -> Mapping[str, Value]:
     config = table.settings.model_dump()
     config["indexes"] = {index.pop("name"): index for index in config["indexes"]}
+    config["retain"] = table.settings.retain or None
     made = group.add(Table, "", config)
     return {"name": ref(made, "name"), "arn": ref(made, "arn"), "id": table.id}
 
@@ -66,7 +70,8 @@ def _expand_table(
 def _expand_bucket(
     bucket: Construct[BucketSettings], group: ResourceGroup, _: App
 ) -> Mapping[str, Value]:
-    made = group.add(Bucket, "", {"versioned": bucket.settings.versioned})
+    config = {"versioned": bucket.settings.versioned, "retain": bucket.settings.retain or None}
+    made = group.add(Bucket, "", config)
     return {"name": ref(made, "name"), "arn": ref(made, "arn"), "id": bucket.id}
 
 

@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from notation_core.api import ConstructRef, HandlerRef, Input, OfType, Settings, define_infra
+from notation_core.providers.aws.route_keys import PARAMETER, shape
 
 Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "ANY"]
 
-_PARAMETER = re.compile(r"\{([A-Za-z0-9._-]+)(\+?)\}")
 _TEXT_SEGMENT = re.compile(r"[A-Za-z0-9._~:@!$&'()+,;=%-]+")
 
 
@@ -19,13 +19,13 @@ def _check_path(path: str) -> str:
     if not path.startswith("/"):
         raise ValueError('a path starts with "/", as in "/orders/{id}"')
     segments = path.split("/")[1:] if path != "/" else []
-    names = [found[1] for found in map(_PARAMETER.fullmatch, segments) if found]
+    names = [found[1] for found in map(PARAMETER.fullmatch, segments) if found]
     for segment in segments:
         if not segment:
             raise ValueError('a path cannot end with "/" or hold "//"')
         if segment.startswith(":"):
             raise ValueError(f"write a parameter as {{{segment[1:]}}}, not {segment}")
-        if not _PARAMETER.fullmatch(segment) and not _TEXT_SEGMENT.fullmatch(segment):
+        if not PARAMETER.fullmatch(segment) and not _TEXT_SEGMENT.fullmatch(segment):
             raise ValueError(
                 f"{segment!r} cannot be part of a path: each part is URL-safe text, "
                 "a parameter such as {id}, or {rest+} for all that follows"
@@ -64,8 +64,7 @@ class RouteSettings(Settings):
 
     @property
     def shape(self) -> str:
-        """The key without its parameters' names. Two routes of one shape take the same requests."""
-        return _PARAMETER.sub(r"{\2}", self.key)
+        return shape(self.key)
 
 
 class ConsumerSettings(Settings):

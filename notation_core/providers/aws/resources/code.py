@@ -9,6 +9,7 @@ from typing import Any
 from notation_core.api import (
     Context,
     Fields,
+    Found,
     ResourceError,
     ResourceNotFoundError,
     computed,
@@ -16,7 +17,13 @@ from notation_core.api import (
     param,
 )
 from notation_core.providers.aws.calls import MAX_ATTEMPTS, Client, await_visible, in_steps
-from notation_core.providers.aws.resources.s3 import make_bucket, remove_bucket, tag_bucket
+from notation_core.providers.aws.ownership import found_by
+from notation_core.providers.aws.resources.s3 import (
+    bucket_tags,
+    make_bucket,
+    remove_bucket,
+    tag_bucket,
+)
 
 DIRECT_UPLOAD_LIMIT = 50_000_000
 _UNZIPPED_LIMIT = 250 * 1024 * 1024
@@ -49,6 +56,8 @@ def _object_key(code: Mapping[str, Any]) -> str:
 
 
 def _bucket(context: Context) -> str:
+    if "bucket" in context.recorded:
+        return str(context.recorded["bucket"])
     # The token makes the name unique among all accounts, and proves that the bucket is ours.
     return context.cloud_name(63, lowercase=True, salt=context.token)
 
@@ -91,6 +100,27 @@ def _update(key: Fields, _: Fields, params: Fields, state: Fields, context: Cont
             remove_bucket(key["bucket"], context)
 
 
+def _delete(key: Fields, _: Fields, context: Context) -> None:
+    # Whatever its recorded size: an interrupted update may have made the bucket.
+    with suppress(ResourceNotFoundError):
+        remove_bucket(key["bucket"], context)
+
+
+def _discover(params: Fields, context: Context) -> Found | None:
+    """A small zip is nothing in the cloud, so it is there if its function is."""
+    function = context.cloud_name(64, id_suffix="-zip")
+    Client(context, "lambda").get_function(FunctionName=function)
+    if not _is_staged(params["code"]):
+        return Found({"bucket": _bucket(context)}, is_ours=True)
+    stem = _bucket(context).rpartition("-")[0]
+    for bucket in Client(context, "s3").list_buckets()["Buckets"]:
+        if bucket["Name"].rpartition("-")[0] == stem:
+            found = found_by(bucket_tags(bucket["Name"], context), context, bucket=bucket["Name"])
+            if found.is_ours:
+                return found
+    return None
+
+
 def _check(params: Fields) -> None:
     size = max(params["code"]["size"], params["code"].get("unzipped_size", 0))
     if size > _UNZIPPED_LIMIT:
@@ -109,8 +139,8 @@ Zip = define_resource(
     create=_stage,
     read=_read,
     update=_update,
-    # Whatever its recorded size: an interrupted update may have made the bucket.
-    delete=lambda key, _, context: remove_bucket(key["bucket"], context),
+    delete=_delete,
+    discover=_discover,
     find=lambda _, context: {"bucket": _bucket(context)},
     check=_check,
     max_attempts=MAX_ATTEMPTS,

@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from notation_core.api import Context, Fields, computed, define_resource, derived, param
+from notation_core.api import (
+    Consequence,
+    Context,
+    DataLoss,
+    Fields,
+    Gap,
+    ResourceError,
+    computed,
+    define_resource,
+    derived,
+    param,
+)
 from notation_core.providers.aws.calls import Client, await_visible, in_steps, pending
 from notation_core.providers.aws.ownership import (
     create_once,
+    found_by,
+    kept_name,
     owner_tags,
     require_ours,
     tag_list,
     tag_map,
 )
+from notation_core.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
 
 _TYPE_CODES = {"string": "S", "number": "N", "binary": "B"}
 _KEY_TYPES = {"partition_key": "HASH", "sort_key": "RANGE"}
 # About an hour, since a new index is filled from the whole table.
 _MAX_ATTEMPTS = 720
+_MAX_INDEXES = 20
 
 
 def _key_schema(keyed: Fields) -> list[Fields]:
@@ -30,7 +45,7 @@ def _key_schema(keyed: Fields) -> list[Fields]:
 
 
 def _attribute_definitions(all_keyed: Iterable[Fields]) -> list[Fields]:
-    keys = [keyed[role] for keyed in all_keyed for role in _KEY_TYPES if keyed[role]]
+    keys = [key for keyed in all_keyed for key in _keys(keyed)]
     types = {key["name"]: _TYPE_CODES[key["type"]] for key in keys}
     return [{"AttributeName": name, "AttributeType": code} for name, code in types.items()]
 
@@ -55,7 +70,7 @@ def _indexes_of(table: Fields) -> dict[str, Fields]:
     return {index["IndexName"]: _keys_of(index, table) for index in indexes}
 
 
-def _our_table(key: Fields, context: Context) -> Fields:
+def _table(key: Fields, context: Context) -> tuple[Fields, dict[str, str]]:
     dynamodb = Client(context, "dynamodb")
     table: Fields = dynamodb.describe_table(TableName=key["name"])["Table"]
     # Its tags cannot be trusted in these states.
@@ -63,8 +78,19 @@ def _our_table(key: Fields, context: Context) -> Fields:
         raise pending(context, f"the table is {table['TableStatus'].lower()}")
     arn = table["TableArn"]
     tags = dynamodb.pages("list_tags_of_resource", "Tags", "NextToken", ResourceArn=arn)
-    require_ours(tag_map(tags), context)
+    return table, tag_map(tags)
+
+
+def _our_table(key: Fields, context: Context) -> Fields:
+    table, tags = _table(key, context)
+    require_ours(tags, context)
     return table
+
+
+def _can_recover(key: Fields, context: Context) -> bool:
+    reply = Client(context, "dynamodb").describe_continuous_backups(TableName=key["name"])
+    recovery = reply["ContinuousBackupsDescription"].get("PointInTimeRecoveryDescription", {})
+    return bool(recovery.get("PointInTimeRecoveryStatus") == "ENABLED")
 
 
 def _ttl_attribute(key: Fields, context: Context) -> str | None:
@@ -74,9 +100,12 @@ def _ttl_attribute(key: Fields, context: Context) -> str | None:
 
 
 def _read(key: Fields, context: Context) -> Fields:
-    table = _our_table(key, context)
+    table, has_recovery = _our_table(key, context), _can_recover(key, context)
+    is_chosen = context.recorded.get("point_in_time_recovery") is not None
     return {
         "arn": table["TableArn"],
+        "has_recovery": has_recovery,
+        "point_in_time_recovery": has_recovery if is_chosen else None,
         **_keys_of(table, table),
         "indexes": _indexes_of(table),
         "ttl_attribute": _ttl_attribute(key, context),
@@ -115,14 +144,22 @@ def _reshape(params: Fields, context: Context) -> None:
 
 def _set_ttl(params: Fields, context: Context) -> None:
     actual, wanted = _ttl_attribute(params, context), params["ttl_attribute"]
-    if actual == wanted:
-        return
-    for attribute, enabled in ((actual, False), (wanted, True)):
-        if attribute:
-            Client(context, "dynamodb").update_time_to_live(
-                TableName=params["name"],
-                TimeToLiveSpecification={"Enabled": enabled, "AttributeName": attribute},
-            )
+    if actual != wanted:
+        specification = {"Enabled": wanted is not None, "AttributeName": wanted or actual}
+        Client(context, "dynamodb").update_time_to_live(
+            TableName=params["name"], TimeToLiveSpecification=specification
+        )
+
+
+def _set_recovery(params: Fields, context: Context, *, is_new: bool) -> None:
+    wanted = params["point_in_time_recovery"]
+    if wanted is None and is_new:
+        wanted = True
+    if wanted is not None and wanted != _can_recover(params, context):
+        Client(context, "dynamodb").update_continuous_backups(
+            TableName=params["name"],
+            PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": wanted},
+        )
 
 
 def _create(params: Fields, context: Context) -> None:
@@ -143,15 +180,73 @@ def _create(params: Fields, context: Context) -> None:
 
     in_steps(
         context,
-        create=lambda: create_once(f"table {params['name']}", look_up, create),
+        create=lambda: create_once(look_up, create),
         settle=lambda: await_visible(context, lambda: _reshape(params, context)),
+        recover=lambda: _set_recovery(params, context, is_new=True),
         expire=lambda: _set_ttl(params, context),
     )
 
 
-def _update(_key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+def _update(_key: Fields, patch: Fields, params: Fields, state: Fields, context: Context) -> None:
     _reshape(params, context)
+    # Only a create that was cut short sends this field with no change to it.
+    is_new = "point_in_time_recovery" in patch and state.get("point_in_time_recovery") is None
+    _set_recovery(params, context, is_new=is_new)
     _set_ttl(params, context)
+
+
+def _keys(keyed: Fields) -> list[Fields]:
+    return [keyed[role] for role in _KEY_TYPES if keyed[role]]
+
+
+def _in_conflict(before: Mapping[str, Fields], after: Mapping[str, Fields]) -> list[str]:
+    """The old indexes that cannot exist beside the new ones."""
+    types = {key["name"]: key["type"] for index in after.values() for key in _keys(index)}
+    return [
+        name
+        for name, index in before.items()
+        if after.get(name, index) != index
+        or any(types.get(key["name"], key["type"]) != key["type"] for key in _keys(index))
+    ]
+
+
+def _both(before: dict[str, Fields], after: dict[str, Fields]) -> dict[str, Fields]:
+    doomed = _in_conflict(before, after)
+    return {**{name: index for name, index in before.items() if name not in doomed}, **after}
+
+
+def _check(params: Fields) -> None:
+    if len(params["indexes"]) > _MAX_INDEXES:
+        raise ResourceError(f"it has more than the {_MAX_INDEXES} indexes that DynamoDB allows")
+
+
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[Consequence]:
+    if before is None:
+        return
+    if after is None:
+        if before["deletion_protection"]:
+            raise ResourceError(
+                "it has deletion protection. Deploy deletionProtection: false first"
+            )
+        return
+    old, new = before["ttl_attribute"], after["ttl_attribute"]
+    if old and new and old != new:
+        raise ResourceError(
+            "DynamoDB takes one change of ttlAttribute an hour, and this needs two. "
+            f"Deploy without {old}, wait an hour, then deploy with {new}"
+        )
+    if new and not old:
+        yield DataLoss(f"deletes the items whose {new} has passed")
+    yield from switched_off(before, after, deletion_protection="deletion protection")
+    if before.get("has_recovery") and after["point_in_time_recovery"] is False:
+        yield DataLoss("turns off point-in-time recovery, which deletes its backups")
+    for name in _in_conflict(before["indexes"], after["indexes"]):
+        yield Gap(f"the index {name} is deleted before its successor is built")
+
+
+def _claim(values: Fields, context: Context) -> None:
+    arn, tags = _table(values, context)[0]["TableArn"], tag_list(owner_tags(context))
+    Client(context, "dynamodb").tag_resource(ResourceArn=arn, Tags=tags)
 
 
 def _delete(key: Fields, _: Fields, context: Context) -> None:
@@ -168,16 +263,25 @@ Table = define_resource(
         "name": derived(str, primary_key=True),
         "partition_key": param(dict[str, str], immutable=True),
         "sort_key": param(dict[str, str], immutable=True, optional=True),
-        "indexes": param(dict[str, dict[str, Any]]),
+        "indexes": param(dict[str, dict[str, Any]], widen=_both),
         "ttl_attribute": param(str, optional=True),
         "deletion_protection": param(bool),
+        "point_in_time_recovery": param(bool, optional=True),
+        "retain": RETAIN,
         "arn": computed(str),
+        "has_recovery": computed(bool, hidden=True),
     },
-    derive_params=lambda derivation: {"name": derivation.cloud_name(255)},
+    derive_params=lambda derivation: kept_name(derivation, 255),
     create=_create,
     read=_read,
     update=_update,
     delete=_delete,
+    check=_check,
     holds_data=True,
+    is_retained=is_retained,
+    assess=_assess,
+    replacement="delete_alone",
+    discover=lambda params, context: found_by(_table(params, context)[1], context),
+    claim=_claim,
     max_attempts=_MAX_ATTEMPTS,
 )

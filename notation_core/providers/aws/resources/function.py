@@ -3,20 +3,39 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Mapping
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from notation_core.api import (
     Context,
     Fields,
+    Found,
+    Gap,
     ResourceError,
+    ResourceNotFoundError,
     computed,
     define_resource,
     is_known,
     param,
 )
-from notation_core.providers.aws.calls import MAX_ATTEMPTS, Client, await_visible, in_steps, pending
-from notation_core.providers.aws.ownership import create_once, owner_tags, require_ours
+from notation_core.providers.aws.calls import (
+    MAX_ATTEMPTS,
+    Client,
+    await_visible,
+    in_steps,
+    lag,
+    pending,
+)
+from notation_core.providers.aws.ownership import (
+    create_once,
+    found_by,
+    marked_token,
+    owner_tags,
+    require_ours,
+)
 from notation_core.providers.aws.resources.code import code_source, same_code
 from notation_core.providers.aws.runtime_variable import (
     EnvironmentTooLargeError,
@@ -79,9 +98,32 @@ def _configuration(params: Fields) -> Fields:
     }
 
 
+def revision_of(configuration: Fields) -> str:
+    """A digest of all that a version fixes, but for the description, which it has of its own."""
+    fixed = [
+        *(
+            configuration.get(name)
+            for name in ("CodeSha256", *_SETTINGS.values())
+            if name != "Description"
+        ),
+        configuration.get("Architectures", ["x86_64"]),
+        [layer["Arn"] for layer in configuration.get("Layers", ())],
+        configuration.get("Environment", {}).get("Variables", {}),
+    ]
+    return hashlib.sha256(json.dumps(fixed, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _tags(function: Fields, context: Context) -> dict[str, str]:
+    """Lambda leaves out tags that the caller may not read. Asking for them gives the reason."""
+    if not function.get("Tags"):
+        arn = function["Configuration"]["FunctionArn"]
+        function = Client(context, "lambda").list_tags(Resource=arn)
+    return dict(function.get("Tags", {}))
+
+
 def _our_function(key: Fields, context: Context) -> Fields:
     function = Client(context, "lambda").get_function(FunctionName=key["name"])
-    require_ours(function.get("Tags", {}), context)
+    require_ours(_tags(function, context), context)
     return function
 
 
@@ -91,6 +133,7 @@ def _read(key: Fields, context: Context) -> Fields:
     variables, runtime = decode_environment(actual.get("Environment", {}).get("Variables", {}))
     fields = {
         "arn": actual["FunctionArn"],
+        "revision": revision_of(actual),
         **{ours: actual.get(theirs, "") for ours, theirs in _SETTINGS.items()},
         "architecture": actual.get("Architectures", ["x86_64"])[0],
         "layers": [layer["Arn"] for layer in actual.get("Layers", ())],
@@ -141,28 +184,47 @@ def _create(params: Fields, context: Context) -> None:
 
     in_steps(
         context,
-        create=lambda: create_once(
-            f"function {params['name']}", lambda: _our_function(params, context), create
-        ),
+        create=lambda: create_once(lambda: _our_function(params, context), create),
         settle=lambda: await_visible(context, lambda: _await_success(params, context)),
         limit=limit,
     )
 
 
-def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+def _for_both(old: Fields, new: Fields) -> Fields:
+    """`new`, with the variables and outputs that only the old code reads, if there is room."""
+    both = {**new, "variables": {**old["variables"], **new["variables"]}}
+    if old["delivery"] and new["delivery"]:
+        outputs = {**old["delivery"]["outputs"], **new["delivery"]["outputs"]}
+        both["delivery"] = {**new["delivery"], "outputs": outputs}
+    try:
+        _environment(both)
+    except ResourceError:
+        return new
+    return both
+
+
+def _update(key: Fields, patch: Fields, params: Fields, state: Fields, context: Context) -> None:
+    """Triggers see none of this until their alias moves. The order is for callers by name."""
     lambda_ = Client(context, "lambda")
     steps: dict[str, Any] = {"idle": lambda: _await_idle(key, context)}
-    # Configuration goes first, so that new code finds the outputs that it reads.
+
+    def configure(step: str, values: Fields) -> None:
+        steps[step] = lambda: lambda_.update_function_configuration(**_configuration(values))
+        steps[f"after {step}"] = lambda: _await_success(key, context)
+
+    has_new_code = patch.keys() & {"code", "architecture"}
+    interim = _for_both(state, params) if has_new_code else params
     if patch.keys() & _CONFIGURATION_FIELDS:
-        steps["configure"] = lambda: lambda_.update_function_configuration(**_configuration(params))
-        steps["configured"] = lambda: _await_success(key, context)
-    if patch.keys() & {"code", "architecture"}:
+        configure("widen", interim)
+    if has_new_code:
         steps["upload"] = lambda: lambda_.update_function_code(
             FunctionName=key["name"],
             Architectures=[params["architecture"]],
             **code_source(params, context),
         )
         steps["uploaded"] = lambda: _await_success(key, context)
+    if patch.keys() & _CONFIGURATION_FIELDS and interim != params:
+        configure("narrow", params)
     if "reserved_concurrency" in patch:
         steps["limit"] = lambda: _set_concurrency(params, context)
     in_steps(context, **steps)
@@ -171,6 +233,66 @@ def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Cont
 def _delete(key: Fields, _: Fields, context: Context) -> None:
     _our_function(key, context)
     Client(context, "lambda").delete_function(FunctionName=key["name"])
+
+
+def _prune(values: Fields, context: Context) -> None:
+    """Of our versions, keeps those that an alias has, and the newest other one to go back to."""
+    lambda_, name = Client(context, "lambda"), values["name"]
+
+    def listed(operation: str, items: str) -> list[Fields]:
+        return list(lambda_.pages(operation, items, "Marker", "NextMarker", FunctionName=name))
+
+    versions = listed("list_versions_by_function", "Versions")
+    ours = [each["Version"] for each in versions if marked_token(each.get("Description"))]
+    kept = set()
+    for alias in listed("list_aliases", "Aliases"):
+        weights = (alias.get("RoutingConfig") or {}).get("AdditionalVersionWeights", {})
+        kept |= {alias["FunctionVersion"], *weights}
+    kept.update(sorted(set(ours) - kept, key=int)[-1:])
+    for version in ours:
+        # Once each, since moto gives a deleted version's count to the next as its number.
+        if version in kept:
+            kept.remove(version)
+        else:
+            with suppress(ResourceNotFoundError):
+                lambda_.delete_function(FunctionName=name, Qualifier=version)
+
+
+def _drain(values: Fields, context: Context) -> float:
+    seconds = lag(values, context)
+    return seconds and seconds + values["timeout"]
+
+
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[Gap]:
+    if not before or not after or same_code(after["code"], before["code"]):
+        return
+    delivery = after["delivery"]
+    if delivery and (delivery["apis"] or delivery["queues"]):
+        return  # It takes only events that come through its alias.
+    changed = [name for name in ("handler", "runtime", "layers") if before[name] != after[name]]
+    old, new = before["variables"], after["variables"]
+    changed += sorted(name for name in old.keys() & new.keys() if old[name] != new[name])
+    if changed:
+        yield Gap(f"callers by name may get the old code with the new {', '.join(changed)}")
+
+
+def _discover(params: Fields, context: Context) -> Found:
+    function = Client(context, "lambda").get_function(FunctionName=str(params["name"]))
+    return found_by(_tags(function, context), context)
+
+
+def _claim(values: Fields, context: Context) -> None:
+    arn = context.session("aws").arn("lambda", f"function:{values['name']}")
+    Client(context, "lambda").tag_resource(Resource=arn, Tags=owner_tags(context))
+
+
+def _survey(context: Context) -> list[str]:
+    functions = Client(context, "lambda").pages(
+        "list_functions", "Functions", "Marker", "NextMarker"
+    )
+    names = (each["FunctionName"] for each in functions)
+    similar = [name for name in names if name.startswith(context.name_prefix)]
+    return [name for name in similar if _discover({"name": name}, context).is_ours]
 
 
 def _filled_in(value: Any, estimate: Any) -> Any:
@@ -202,18 +324,25 @@ Function = define_resource(
         "description": param(str),
         "layers": param(list[str]),
         "reserved_concurrency": param(int, optional=True),
-        "variables": param(dict[str, str]),
+        "variables": param(dict[str, str], sensitive_if_drifted=True),
         "delivery": param(dict[str, Any], optional=True, equal=_same_delivery),
         "estimate": param(dict[str, Any], optional=True, hidden=True, volatile=True),
         "code": param(dict[str, Any], equal=same_code),
         "staging_bucket": param(str, optional=True, hidden=True, volatile=True),
         "arn": computed(str),
+        "revision": computed(str, hidden=True, changes_on_update=True),
     },
     create=_create,
     read=_read,
     update=_update,
     delete=_delete,
     check=_check,
+    assess=_assess,
+    drain=_drain,
+    tidy=_prune,
+    discover=_discover,
+    claim=_claim,
+    survey=_survey,
     max_attempts=MAX_ATTEMPTS,
     serialize_on=lambda params: function_lock(params["name"]),
 )

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
-from notation_core.api import Context, Fields, computed, define_resource, derived, param
+from notation_core.api import (
+    Context,
+    Fields,
+    Found,
+    Gap,
+    ResourceError,
+    computed,
+    define_resource,
+    derived,
+    param,
+)
 from notation_core.providers.aws.calls import MAX_ATTEMPTS, Client
-from notation_core.providers.aws.ownership import OWNER_TAG, owner_tags
+from notation_core.providers.aws.ownership import OWNER_TAG, found_by, kept_name, owner_tags
 
 _STAGE = "$default"
 
@@ -29,8 +40,43 @@ def normalized_cors(cors: Fields | None) -> Fields | None:
     } or None
 
 
+def _apis(context: Context) -> Iterator[Fields]:
+    return gateway(context).pages("get_apis", "Items", "NextToken")
+
+
+def _survey(context: Context) -> list[str]:
+    ours = (api for api in _apis(context) if found_by(api.get("Tags", {}), context).is_ours)
+    return [f"{api['Name']} ({api['ApiId']})" for api in ours]
+
+
+def _discover_api(values: Fields, context: Context) -> Found | None:
+    """Names need not be unique, so an ID that the user gave comes first."""
+    field, wanted = ("ApiId", values["api_id"]) if "api_id" in values else ("Name", values["name"])
+    matches = [
+        found_by(api.get("Tags", {}), context, api_id=api["ApiId"])
+        for api in _apis(context)
+        if api[field] == wanted
+    ]
+    matches = [each for each in matches if each.is_ours] or matches
+    if len(matches) > 1:
+        ids = ", ".join(each.fields["api_id"] for each in matches)
+        raise ResourceError(f"several APIs have its name. Choose with {context.id}=ID, from {ids}")
+    return matches[0] if matches else None
+
+
+def _claim_api(values: Fields, context: Context) -> None:
+    aws = context.session("aws")
+    arn = f"arn:{aws.partition}:apigateway:{aws.region}::/apis/{values['api_id']}"
+    gateway(context).tag_resource(ResourceArn=arn, Tags=owner_tags(context))
+
+
+def _assess_api(before: Fields | None, after: Fields | None) -> Iterator[Gap]:
+    if before and not after:
+        yield Gap(f"{before.get('url')} stops answering. Another API has another URL")
+
+
 def _find_api(_: Fields, context: Context) -> Fields | None:
-    for api in gateway(context).pages("get_apis", "Items", "NextToken"):
+    for api in _apis(context):
         if api.get("Tags", {}).get(OWNER_TAG) == context.token:
             return {"api_id": api["ApiId"]}
     return None
@@ -85,12 +131,16 @@ Api = define_resource(
         "url": computed(str),
         "execution_arn": computed(str),
     },
-    derive_params=lambda derivation: {"name": derivation.cloud_name(128)},
+    derive_params=lambda derivation: kept_name(derivation, 128),
     create=_create_api,
     read=_read_api,
     update=_update_api,
     delete=lambda key, _, context: gateway(context).delete_api(ApiId=key["api_id"]),
     find=_find_api,
+    assess=_assess_api,
+    discover=_discover_api,
+    claim=_claim_api,
+    survey=_survey,
     max_attempts=MAX_ATTEMPTS,
 )
 
@@ -107,11 +157,25 @@ def _create_stage(params: Fields, context: Context) -> None:
         client.create_stage(ApiId=api_id, StageName=_STAGE, AutoDeploy=params["auto_deploy"])
 
 
+def _update_stage(key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+    if _read_stage(key, context)["auto_deploy"] != params["auto_deploy"]:
+        gateway(context).update_stage(
+            ApiId=key["api_id"], StageName=_STAGE, AutoDeploy=params["auto_deploy"]
+        )
+
+
+def _discover_stage(params: Fields, context: Context) -> Found:
+    _read_stage({"api_id": str(params["api_id"])}, context)
+    return Found({}, is_ours=True)
+
+
 Stage = define_resource(
     "aws/apiGateway/Stage",
     schema={"api_id": param(str, primary_key=True), "auto_deploy": param(bool)},
     create=_create_stage,
     read=_read_stage,
+    update=_update_stage,
+    discover=_discover_stage,
     delete=lambda key, _, context: gateway(context).delete_stage(
         ApiId=key["api_id"], StageName=_STAGE
     ),

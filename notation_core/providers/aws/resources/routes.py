@@ -12,6 +12,7 @@ from typing import Any
 from notation_core.api import (
     Context,
     Fields,
+    Found,
     ResourceNotFoundError,
     ResourceType,
     computed,
@@ -19,8 +20,10 @@ from notation_core.api import (
     param,
 )
 from notation_core.providers.aws.calls import MAX_ATTEMPTS, AwsError
-from notation_core.providers.aws.ownership import marker
+from notation_core.providers.aws.ownership import marked_token, marker
+from notation_core.providers.aws.resources.alias import qualified, target_fields
 from notation_core.providers.aws.resources.http_api import api_lock, gateway
+from notation_core.providers.aws.route_keys import shape
 
 _TARGET_PREFIX = "integrations/"
 
@@ -35,6 +38,8 @@ class _Part:
     from_aws: Callable[[Fields], Fields]
     cleared: Mapping[str, object]
     """What an update must send to empty the settings that `to_aws` leaves out."""
+    identified_by: tuple[str, ...]
+    """The fields that tell it from the API's others, when its ID is not known."""
 
     def define(self, **schema: Any) -> ResourceType:
         return define_resource(
@@ -49,6 +54,8 @@ class _Part:
             update=self.update,
             delete=lambda key, _, context: self._call("delete", context, self._address(key)),
             find=self.find,
+            discover=self.discover,
+            replacement="create_first",
             max_attempts=MAX_ATTEMPTS,
             serialize_on=api_lock,
         )
@@ -61,18 +68,33 @@ class _Part:
         return {"id": self._call("create", context, arguments | self.to_aws(params))[self._id]}
 
     def find(self, params: Fields, context: Context) -> Fields | None:
-        client, api_id = gateway(context), params["api_id"]
+        for item in self._all(params["api_id"], context):
+            if item.get(self.marked_in) == marker(context):
+                return {"id": item[self._id]}
+        return None
+
+    def discover(self, params: Fields, context: Context) -> Found | None:
+        matches = []
+        for item in self._all(str(params["api_id"]), context):
+            fields, token = self.from_aws(item), marked_token(item.get(self.marked_in))
+            is_like = all(_alike(name, params[name], fields[name]) for name in self.identified_by)
+            # No second route could have its key. Anything else that we did not make can stay.
+            if is_like and (token or self.noun == "route"):
+                found = Found({"id": item[self._id]}, is_ours=True, token=token)
+                matches.append((fields.get("alias") == params.get("alias"), found))
+        return max(matches, key=lambda match: match[0])[1] if matches else None
+
+    def _all(self, api_id: str, context: Context) -> list[Fields]:
         try:
-            for item in client.pages(f"get_{self.noun}s", "Items", "NextToken", ApiId=api_id):
-                if item.get(self.marked_in) == marker(context):
-                    return {"id": item[self._id]}
+            operation = f"get_{self.noun}s"
+            return list(gateway(context).pages(operation, "Items", "NextToken", ApiId=api_id))
         except ResourceNotFoundError:
             pass
         except AwsError as error:
             # moto cannot list authorizers. On AWS, a second one with the same name is refused.
             if not (self.noun == "authorizer" and error.is_server_fault):
                 raise
-        return None
+        return []
 
     def read(self, key: Fields, context: Context) -> Fields:
         return self.from_aws(self._call("get", context, self._address(key)))
@@ -97,20 +119,32 @@ def _same_items(wanted: list[str], actual: list[str]) -> bool:
     return set(wanted) == set(actual)
 
 
+def _alike(name: str, wanted: Any, actual: Any) -> bool:
+    if name == "route_key":
+        return shape(wanted) == shape(actual)
+    return _same_items(wanted, actual) if name == "audience" else bool(wanted == actual)
+
+
 Integration = _Part(
     "integration",
     marked_in="Description",
     to_aws=lambda params: {
         "IntegrationType": "AWS_PROXY",
-        "IntegrationUri": params["function_arn"],
+        "IntegrationUri": qualified(params),
         "PayloadFormatVersion": params["payload_format"],
     },
     from_aws=lambda actual: {
-        "function_arn": actual.get("IntegrationUri", ""),
+        **target_fields(actual.get("IntegrationUri", "")),
         "payload_format": actual.get("PayloadFormatVersion", ""),
     },
     cleared={},
-).define(function_arn=param(str), payload_format=param(str))
+    identified_by=("function_arn",),
+).define(
+    function_arn=param(str),
+    # Its routes then move one by one, each together with its key and its authorizer.
+    alias=param(str, optional=True, immutable=True),
+    payload_format=param(str),
+)
 
 Authorizer = _Part(
     "authorizer",
@@ -125,7 +159,12 @@ Authorizer = _Part(
         "audience": actual.get("JwtConfiguration", {}).get("Audience", []),
     },
     cleared={},
-).define(issuer=param(str), audience=param(list[str], equal=_same_items))
+    identified_by=("issuer", "audience"),
+).define(
+    # Changed in place, it would let others in to code that was not deployed for them.
+    issuer=param(str, immutable=True),
+    audience=param(list[str], immutable=True, equal=_same_items),
+)
 
 
 def _route_to_aws(params: Fields) -> Fields:
@@ -156,6 +195,7 @@ Route = _Part(
     to_aws=_route_to_aws,
     from_aws=_route_from_aws,
     cleared={"AuthorizerId": "", "AuthorizationScopes": []},
+    identified_by=("route_key",),
 ).define(
     route_key=param(str),
     integration=param(str),

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
+
 from notation_core.api import (
     Context,
+    DataLoss,
+    Derivation,
     Fields,
+    Found,
     ResourceError,
+    ResourceExistsError,
     ResourceNotFoundError,
     computed,
     define_resource,
@@ -20,12 +26,13 @@ from notation_core.providers.aws.calls import (
     in_steps,
 )
 from notation_core.providers.aws.ownership import (
-    name_taken,
+    found_by,
     owner_tags,
     require_ours,
     tag_list,
     tag_map,
 )
+from notation_core.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
 
 
 def make_bucket(name: str, context: Context) -> None:
@@ -35,13 +42,13 @@ def make_bucket(name: str, context: Context) -> None:
         Client(context, "s3").create_bucket(Bucket=name, CreateBucketConfiguration=location)
     except AwsError as error:
         if error.code == "BucketAlreadyExists":
-            raise name_taken(f"bucket {name}, whose name is shared by all accounts,") from error
+            raise ResourceExistsError(f"another account has the bucket {name}") from error
         if error.code != "BucketAlreadyOwnedByYou":
             raise
 
 
-def tag_bucket(name: str, context: Context) -> None:
-    tags = {"TagSet": tag_list(owner_tags(context))}
+def tag_bucket(name: str, context: Context, kept: Mapping[str, str] | None = None) -> None:
+    tags = {"TagSet": tag_list({**(kept or {}), **owner_tags(context)})}
     Client(context, "s3").put_bucket_tagging(Bucket=name, Tagging=tags)
 
 
@@ -60,7 +67,7 @@ def _some_versions(name: str, context: Context) -> list[Fields]:
     return [{"Key": version["Key"], "VersionId": version["VersionId"]} for version in versions]
 
 
-def _tags(name: str, context: Context) -> dict[str, str]:
+def bucket_tags(name: str, context: Context) -> dict[str, str]:
     try:
         return tag_map(Client(context, "s3").get_bucket_tagging(Bucket=name)["TagSet"])
     except AwsError as error:
@@ -78,7 +85,7 @@ def _is_tagged(name: str, context: Context) -> bool:
     Tagging is a second call, so a create that was cut short leaves a bucket without tags. Such a
     bucket is ours if state has never seen it tagged, and it is still empty.
     """
-    tags = _tags(name, context)
+    tags = bucket_tags(name, context)
     if not tags and not context.recorded.get("tagged") and not _some_versions(name, context):
         return False
     require_ours(tags, context)
@@ -89,9 +96,8 @@ def _read(key: Fields, context: Context) -> Fields:
     name = key["name"]
     tagged = _is_tagged(name, context)
     status = Client(context, "s3").get_bucket_versioning(Bucket=name).get("Status")
-    partition = context.session("aws").arn("s3", "").split(":")[1]
     return {
-        "arn": f"arn:{partition}:s3:::{name}",
+        "arn": f"arn:{context.session('aws').partition}:s3:::{name}",
         "versioned": status == "Enabled",
         "tagged": tagged,
     }
@@ -109,17 +115,19 @@ def _create(params: Fields, context: Context) -> None:
 
     def require_vacant() -> None:
         try:
-            _tags(name, context)
+            bucket_tags(name, context)
         except ResourceNotFoundError:
             return
-        raise name_taken(f"bucket {name}")
+        raise ResourceExistsError(f"the bucket {name} already exists, and is not ours")
 
     in_steps(
         context,
         vacant=require_vacant,
         create=lambda: make_bucket(name, context),
         tag=lambda: await_visible(context, lambda: tag_bucket(name, context)),
-        settle=lambda: await_visible(context, lambda: require_ours(_tags(name, context), context)),
+        settle=lambda: await_visible(
+            context, lambda: require_ours(bucket_tags(name, context), context)
+        ),
         version=lambda: _set_versioning(params, context),
     )
 
@@ -135,19 +143,54 @@ def _delete(key: Fields, _: Fields, context: Context) -> None:
     remove_bucket(key["name"], context)
 
 
+def _name(derivation: Derivation) -> Fields:
+    """Bucket names are global."""
+    if "name" in derivation.recorded:
+        return {"name": derivation.recorded["name"]}
+    place = derivation.identity("aws")
+    salt = f"{place['account']} {place['region']}"
+    return {"name": derivation.cloud_name(63, lowercase=True, salt=salt)}
+
+
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
+    if before and after:
+        yield from switched_off(before, after, versioned="versioning")
+
+
+def _discover(params: Fields, context: Context) -> Found | None:
+    try:
+        return found_by(bucket_tags(params["name"], context), context)
+    except ResourceNotFoundError:
+        # A bucket from state format 1 has no hash in its name. Any account may have that name.
+        plain = context.cloud_name(63, lowercase=True)
+        buckets = Client(context, "s3").list_buckets()["Buckets"]
+        if all(each["Name"] != plain for each in buckets):
+            return None
+        return found_by(bucket_tags(plain, context), context, name=plain)
+
+
+def _claim(values: Fields, context: Context) -> None:
+    tag_bucket(values["name"], context, bucket_tags(values["name"], context))
+
+
 Bucket = define_resource(
     "aws/s3/Bucket",
     schema={
         "name": derived(str, primary_key=True),
         "versioned": param(bool),
+        "retain": RETAIN,
         "arn": computed(str),
         "tagged": computed(bool, hidden=True),
     },
-    derive_params=lambda derivation: {"name": derivation.cloud_name(63, lowercase=True)},
+    derive_params=_name,
     create=_create,
     read=_read,
     update=_update,
     delete=_delete,
     holds_data=True,
+    is_retained=is_retained,
+    assess=_assess,
+    discover=_discover,
+    claim=_claim,
     max_attempts=MAX_ATTEMPTS,
 )

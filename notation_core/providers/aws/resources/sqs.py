@@ -3,21 +3,47 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from notation_core.api import Context, Derivation, Fields, computed, define_resource, derived, param
-from notation_core.providers.aws.calls import MAX_ATTEMPTS, Client, await_visible, in_steps
-from notation_core.providers.aws.ownership import create_once, owner_tags, require_ours
+from notation_core.api import (
+    Context,
+    DataLoss,
+    Derivation,
+    Fields,
+    Found,
+    ResourceError,
+    ResourceNotFoundError,
+    computed,
+    define_resource,
+    derived,
+    param,
+)
+from notation_core.providers.aws.calls import (
+    MAX_ATTEMPTS,
+    Client,
+    await_visible,
+    in_steps,
+    wait_a_little,
+)
+from notation_core.providers.aws.ownership import create_once, found_by, owner_tags, require_ours
+from notation_core.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
 
 _NUMBERS = {
     "visibility_timeout": "VisibilityTimeout",
     "retention_seconds": "MessageRetentionPeriod",
     "delay_seconds": "DelaySeconds",
 }
+# A little over the minute for which SQS may show a queue as it was.
+_LAG_WAITS = 18
 
 
 def _name(derivation: Derivation) -> Fields:
-    return {"name": derivation.cloud_name(80, suffix=".fifo" if derivation.config["fifo"] else "")}
+    is_fifo, kept = derivation.config["fifo"], derivation.recorded.get("name")
+    if kept and kept.endswith(".fifo") == is_fifo:
+        return {"name": kept}
+    return {"name": derivation.cloud_name(80, suffix=".fifo" if is_fifo else "")}
 
 
 def _attributes(params: Fields) -> dict[str, str]:
@@ -34,15 +60,40 @@ def _attributes(params: Fields) -> dict[str, str]:
     return attributes
 
 
-def _our_url(key: Fields, context: Context) -> str:
+def _queue(name: str, context: Context) -> tuple[str, dict[str, str]]:
+    """Its URL and its tags."""
     sqs = Client(context, "sqs")
-    url = sqs.get_queue_url(QueueName=key["name"])["QueueUrl"]
-    require_ours(sqs.list_queue_tags(QueueUrl=url).get("Tags", {}), context)
-    return str(url)
+    url = sqs.get_queue_url(QueueName=name)["QueueUrl"]
+    return url, sqs.list_queue_tags(QueueUrl=url).get("Tags", {})
+
+
+def _our_url(key: Fields, context: Context) -> str:
+    url, tags = _queue(key["name"], context)
+    require_ours(tags, context)
+    return url
+
+
+def _is_listed(name: str, context: Context) -> bool:
+    urls = Client(context, "sqs").pages(
+        "list_queues", "QueueUrls", "NextToken", QueueNamePrefix=name, MaxResults=1000
+    )
+    return any(url.endswith(f"/{name}") for url in urls)
 
 
 def _read(key: Fields, context: Context) -> Fields:
-    url = _our_url(key, context)
+    try:
+        return _fields(_our_url(key, context), context)
+    except ResourceNotFoundError as error:
+        # SQS also calls a queue missing if the caller may not see it.
+        if not context.recorded or not _is_listed(key["name"], context):
+            raise
+        wait_a_little(context, "SQS still lists the queue", _LAG_WAITS)
+        raise ResourceError(
+            f"SQS lists it, so you may lack permission to read it: {error}"
+        ) from error
+
+
+def _fields(url: str, context: Context) -> Fields:
     reply = Client(context, "sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["All"])
     attributes = reply["Attributes"]
     redrive = json.loads(attributes.get("RedrivePolicy") or "null")
@@ -74,20 +125,59 @@ def _create(params: Fields, context: Context) -> None:
 
     in_steps(
         context,
-        create=lambda: create_once(f"queue {params['name']}", look_up, create),
+        create=lambda: create_once(look_up, create),
         settle=lambda: await_visible(context, look_up),
     )
 
 
 def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Context) -> None:
     cleared = {"RedrivePolicy": ""} if "dead_letter" in patch else {}
-    Client(context, "sqs").set_queue_attributes(
-        QueueUrl=_our_url(key, context), Attributes=cleared | _attributes(params)
-    )
+    sqs, url = Client(context, "sqs"), _our_url(key, context)
+
+    def settle() -> None:
+        actual = _fields(url, context)
+        if any(actual[name] != params[name] for name in actual.keys() & params.keys()):
+            wait_a_little(context, "SQS does not show the new settings yet", _LAG_WAITS)
+
+    if patch.keys() != {"retain"}:
+        attributes = cleared | _attributes(params)
+        in_steps(
+            context,
+            set=lambda: sqs.set_queue_attributes(QueueUrl=url, Attributes=attributes),
+            settle=settle,
+        )
 
 
 def _delete(key: Fields, _: Fields, context: Context) -> None:
-    Client(context, "sqs").delete_queue(QueueUrl=_our_url(key, context))
+    sqs = Client(context, "sqs")
+
+    def settle() -> None:
+        # Or the next deploy would take it for one that other state has.
+        with suppress(ResourceNotFoundError):
+            sqs.get_queue_url(QueueName=key["name"])
+            wait_a_little(context, "SQS still shows the queue", _LAG_WAITS)
+
+    in_steps(
+        context, delete=lambda: sqs.delete_queue(QueueUrl=_our_url(key, context)), settle=settle
+    )
+
+
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
+    if before and after:
+        yield from switched_off(before, after)
+        if after["retention_seconds"] < before["retention_seconds"]:
+            yield DataLoss(f"deletes messages older than {after['retention_seconds']} seconds")
+
+
+def _discover(params: Fields, context: Context) -> Found:
+    return found_by(
+        _queue(params["name"], context)[1], context, fifo=params["name"].endswith(".fifo")
+    )
+
+
+def _claim(values: Fields, context: Context) -> None:
+    url, _ = _queue(values["name"], context)
+    Client(context, "sqs").tag_queue(QueueUrl=url, Tags=owner_tags(context))
 
 
 Queue = define_resource(
@@ -96,10 +186,12 @@ Queue = define_resource(
         "name": derived(str, primary_key=True),
         "fifo": param(bool, immutable=True),
         "content_based_deduplication": param(bool),
-        "visibility_timeout": param(int),
+        # Old code may run for longer than the new.
+        "visibility_timeout": param(int, widen=max),
         "retention_seconds": param(int),
         "delay_seconds": param(int),
         "dead_letter": param(dict[str, Any], optional=True),
+        "retain": RETAIN,
         "url": computed(str),
         "arn": computed(str),
     },
@@ -109,5 +201,9 @@ Queue = define_resource(
     update=_update,
     delete=_delete,
     holds_data=True,
+    is_retained=is_retained,
+    assess=_assess,
+    discover=_discover,
+    claim=_claim,
     max_attempts=MAX_ATTEMPTS,
 )

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 
 from notation_core.api import (
     Context,
     Fields,
+    Found,
     ResourceError,
     ResourceNotFoundError,
     computed,
     define_resource,
+    is_known,
     param,
 )
 from notation_core.providers.aws.calls import (
@@ -20,28 +24,41 @@ from notation_core.providers.aws.calls import (
     await_visible,
     in_steps,
     pending,
+    wait_a_little,
 )
-from notation_core.providers.aws.ownership import create_once, marker, owner_tags, require_ours
+from notation_core.providers.aws.ownership import create_once, marked_token, marker
+from notation_core.providers.aws.resources.alias import qualified, target_fields
 from notation_core.providers.aws.resources.function import function_lock
 
 _PARTIAL_FAILURES = "ReportBatchItemFailures"
+_BACKLOG = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+# About 13 seconds.
+_BACKLOG_WAITS = 6
+
+
+def _statements(function: str, alias: str | None, context: Context) -> Iterator[tuple[str, Fields]]:
+    """Each statement's ID, with its fields."""
+    reply = Client(context, "lambda").get_policy(FunctionName=function, Qualifier=alias)
+    for statement in json.loads(reply["Policy"])["Statement"]:
+        principal = statement["Principal"]
+        service = principal.get("Service", "") if isinstance(principal, dict) else principal
+        source = statement.get("Condition", {}).get("ArnLike", {}).get("AWS:SourceArn", "")
+        yield statement.get("Sid", ""), {"service": service, "source_arn": source}
 
 
 def _read_permission(key: Fields, context: Context) -> Fields:
-    policy = json.loads(
-        Client(context, "lambda").get_policy(FunctionName=key["function"])["Policy"]
-    )
-    for statement in policy["Statement"]:
-        if statement.get("Sid") == marker(context):
-            principal = statement["Principal"]
-            source = statement.get("Condition", {}).get("ArnLike", {})
-            return {
-                "service": principal.get("Service", "")
-                if isinstance(principal, dict)
-                else principal,
-                "source_arn": source.get("AWS:SourceArn", ""),
-            }
+    for id, fields in _statements(key["function"], key["alias"], context):
+        if id == marker(context):
+            return fields
     raise ResourceNotFoundError(f"the policy of {key['function']} has no statement of ours")
+
+
+def _discover_permission(params: Fields, context: Context) -> Found | None:
+    alias = params["alias"] if is_known(params["alias"]) else None
+    for id, fields in _statements(str(params["function"]), alias, context):
+        if marked_token(id) and fields["source_arn"] == params["source_arn"]:
+            return Found({"alias": alias}, is_ours=True, token=marked_token(id))
+    return None
 
 
 def _create_permission(params: Fields, context: Context) -> None:
@@ -49,6 +66,7 @@ def _create_permission(params: Fields, context: Context) -> None:
         try:
             Client(context, "lambda").add_permission(
                 FunctionName=params["function"],
+                Qualifier=params["alias"],
                 StatementId=marker(context),
                 Action="lambda:InvokeFunction",
                 Principal=params["service"],
@@ -64,14 +82,14 @@ def _create_permission(params: Fields, context: Context) -> None:
 
     in_steps(
         context,
-        create=lambda: create_once("permission", look_up, add),
+        create=lambda: create_once(look_up, add),
         settle=lambda: await_visible(context, look_up),
     )
 
 
 def _delete_permission(key: Fields, _: Fields, context: Context) -> None:
     Client(context, "lambda").remove_permission(
-        FunctionName=key["function"], StatementId=marker(context)
+        FunctionName=key["function"], Qualifier=key["alias"], StatementId=marker(context)
     )
 
 
@@ -79,40 +97,55 @@ Permission = define_resource(
     "aws/lambda/Permission",
     schema={
         "function": param(str, primary_key=True),
+        "alias": param(str, optional=True, secondary_key=True),
         "service": param(str),
         "source_arn": param(str),
     },
     create=_create_permission,
     read=_read_permission,
     delete=_delete_permission,
+    discover=_discover_permission,
+    replacement="create_first",
     max_attempts=MAX_ATTEMPTS,
     serialize_on=lambda params: function_lock(params["function"]),
 )
 
 
-def _our_mapping(params: Fields, context: Context) -> Fields:
-    lambda_ = Client(context, "lambda")
-    for mapping in lambda_.pages(
+def _target_of(mapping: Fields) -> Fields:
+    fields = target_fields(mapping["FunctionArn"])
+    if (fields["alias"] or "").isdecimal():
+        del fields["alias"]  # moto gives the version that the alias had.
+    return fields
+
+
+def _mappings(params: Fields, context: Context) -> Iterator[Fields]:
+    """Those from the queue to the function, through any alias."""
+    for mapping in Client(context, "lambda").pages(
         "list_event_source_mappings",
         "EventSourceMappings",
         "Marker",
         "NextMarker",
-        EventSourceArn=params["queue_arn"],
+        EventSourceArn=str(params["queue_arn"]),
     ):
-        if mapping["FunctionArn"] == params["function_arn"]:
+        if _target_of(mapping)["function_arn"] == params["function_arn"]:
+            yield mapping
+
+
+def _our_mapping(params: Fields, context: Context) -> Fields:
+    """Its alias shows that it is ours. In some partitions, a mapping takes no tags."""
+    alias = params.get("alias")
+    for mapping in _mappings(params, context):
+        if _target_of(mapping).get("alias", alias) == alias:
             if mapping["State"] == "Deleting":
                 raise pending(context, "an earlier mapping is still being deleted")
-            tags = lambda_.list_tags(Resource=mapping["EventSourceMappingArn"]).get("Tags", {})
-            require_ours(tags, context)
-            return dict(mapping)
+            return mapping
     raise ResourceNotFoundError("the queue has no mapping to this function")
 
 
-def _find_mapping(params: Fields, context: Context) -> Fields | None:
-    try:
-        return {"uuid": _our_mapping(params, context)["UUID"]}
-    except ResourceNotFoundError:
-        return None
+def _discover_mapping(params: Fields, context: Context) -> Found | None:
+    for mapping in _mappings(params, context):
+        return Found({"uuid": mapping["UUID"]}, is_ours=True)
+    return None
 
 
 def _read_mapping(key: Fields, context: Context) -> Fields:
@@ -120,7 +153,7 @@ def _read_mapping(key: Fields, context: Context) -> Fields:
     if mapping["State"] == "Deleting":
         raise ResourceNotFoundError("the mapping is being deleted")
     return {
-        "function_arn": mapping["FunctionArn"],
+        **_target_of(mapping),
         "enabled": mapping["State"] not in ("Disabled", "Disabling"),
         "batch_size": mapping["BatchSize"],
         "batch_window": mapping.get("MaximumBatchingWindowInSeconds", 0),
@@ -133,7 +166,7 @@ def _mapping_settings(params: Fields) -> Fields:
     """Every setting, the empty ones too, since an update keeps what it leaves out."""
     limit, is_fifo = params["max_concurrency"], params["queue_arn"].endswith(".fifo")
     return {
-        "FunctionName": params["function_arn"],
+        "FunctionName": qualified(params),
         "Enabled": params["enabled"],
         "BatchSize": params["batch_size"],
         "MaximumBatchingWindowInSeconds": None if is_fifo else params["batch_window"],
@@ -152,9 +185,7 @@ def _await_settled(mapping: Fields, params: Fields, context: Context) -> None:
 def _create_mapping(params: Fields, context: Context) -> Fields:
     def create() -> None:
         Client(context, "lambda").create_event_source_mapping(
-            EventSourceArn=params["queue_arn"],
-            Tags=owner_tags(context),
-            **_mapping_settings(params),
+            EventSourceArn=params["queue_arn"], **_mapping_settings(params)
         )
 
     mapping: Fields = {}
@@ -166,8 +197,7 @@ def _create_mapping(params: Fields, context: Context) -> Fields:
         await_visible(context, look_up)
         _await_settled(mapping, params, context)
 
-    label = f"mapping from {params['queue_arn']} to {params['function_arn']}"
-    in_steps(context, create=lambda: create_once(label, look_up, create), settle=settle)
+    in_steps(context, create=lambda: create_once(look_up, create), settle=settle)
     return {"uuid": mapping["UUID"]}
 
 
@@ -182,9 +212,22 @@ def _update_mapping(
     )
 
 
-def _delete_mapping(key: Fields, _: Fields, context: Context) -> None:
+def _await_backlog(queue_arn: str, context: Context) -> None:
+    """The queue may be the next to go, with what the old code sent to it a moment ago."""
+    sqs = Client(context, "sqs")
+    with suppress(ResourceNotFoundError):
+        url = sqs.get_queue_url(QueueName=queue_arn.rpartition(":")[2])["QueueUrl"]
+        counts = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=_BACKLOG)["Attributes"]
+        if any(map(int, counts.values())):
+            wait_a_little(context, "the queue still has messages", _BACKLOG_WAITS)
+
+
+def _delete_mapping(key: Fields, state: Fields, context: Context) -> None:
     lambda_, uuid = Client(context, "lambda"), key["uuid"]
-    if lambda_.get_event_source_mapping(UUID=uuid)["State"] != "Deleting":
+    status = lambda_.get_event_source_mapping(UUID=uuid)["State"]
+    if status == "Enabled":
+        _await_backlog(state["queue_arn"], context)
+    if status != "Deleting":
         lambda_.delete_event_source_mapping(UUID=uuid)
         # Not found, which completes a delete, once the mapping is gone.
         lambda_.get_event_source_mapping(UUID=uuid)
@@ -196,6 +239,7 @@ EventSourceMapping = define_resource(
     schema={
         "queue_arn": param(str, immutable=True),
         "function_arn": param(str),
+        "alias": param(str, optional=True),
         "enabled": param(bool),
         "batch_size": param(int),
         "batch_window": param(int),
@@ -207,6 +251,7 @@ EventSourceMapping = define_resource(
     read=_read_mapping,
     update=_update_mapping,
     delete=_delete_mapping,
-    find=_find_mapping,
+    find=lambda params, context: {"uuid": _our_mapping(params, context)["UUID"]},
+    discover=_discover_mapping,
     max_attempts=MAX_ATTEMPTS,
 )

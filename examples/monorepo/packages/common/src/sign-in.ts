@@ -1,2 +1,2 @@
 /** Whose tokens the APIs accept. Replace these with your identity provider's. */
-export const signIn = { issuer: "https://sign-in.example.com/", audience: "acme" };
+export const signIn = { issuer: "https://accounts.google.com", audience: "acme" };

@@ -1,0 +1,41 @@
+"""The IAM actions that docs/permissions.md lists, and the ones that a call needs."""
+
+import json
+import re
+from functools import cache
+
+import botocore.session
+
+from support.pants_repo import CHECKOUT
+
+_PAGE = (CHECKOUT / "docs/permissions.md").read_text()
+_POLICY, FOR_STATE = map(json.loads, re.findall(r"```json\n(.*?)```", _PAGE, re.S))
+LISTED = {each["Sid"]: set(each["Action"]) for each in _POLICY["Statement"]}
+
+_S3_ACTIONS = {
+    "DeleteObjects": ["DeleteObject"],
+    "HeadObject": ["GetObject"],
+    "ListBuckets": ["ListAllMyBuckets"],
+    "ListObjectVersions": ["ListBucketVersions"],
+    "ListObjectsV2": ["ListBucket"],
+}
+
+
+@cache
+def _gateway():
+    return botocore.session.get_session().get_service_model("apigatewayv2")
+
+
+def actions_for(call):
+    if call.service == "sts":
+        return set()
+    if call.service == "apigatewayv2":
+        return {f"apigateway:{_gateway().operation_model(call.operation).http['method']}"}
+    names = _S3_ACTIONS.get(call.operation) if call.service == "s3" else None
+    if names and "VersionId" in str(call.params):
+        names = ["DeleteObjectVersion"]
+    return {f"{call.service}:{name}" for name in names or [call.operation]}
+
+
+def unlisted(call):
+    return actions_for(call) - LISTED["Change" if call.mutates else "Read"]
