@@ -20,6 +20,8 @@ def no_real_aws():
         closed_door.bind(("127.0.0.1", 0))
         for name in [name for name in os.environ if name.startswith(("AWS_", "NOTATION_"))]:
             patch.delenv(name)
+        # A deploy is stricter in CI, and tests must do the same everywhere.
+        patch.delenv("CI", raising=False)
         settings = {
             "AWS_ACCESS_KEY_ID": "testing",
             "AWS_SECRET_ACCESS_KEY": "testing",

@@ -33,7 +33,6 @@ def notation(project, monkeypatch, capsys):
     """Runs the command in this process, as `pants run` would start it."""
     monkeypatch.chdir(project.root)
     monkeypatch.setenv("NOTATION_ASSEMBLY", str(project.folder))
-    monkeypatch.delenv("CI", raising=False)
 
     def run(*arguments, stdin="", status=0):
         monkeypatch.setattr("sys.stdin", io.StringIO(stdin))

@@ -12,8 +12,7 @@ JOBS_APP = {
 
 
 @pytest.fixture
-def cloud(monkeypatch, tmp_path):
-    monkeypatch.setenv("NOTATION_STATE", str(tmp_path / "state.db"))
+def cloud(monkeypatch):
     with moto_server() as url:
         monkeypatch.setenv("AWS_ENDPOINT_URL", url)
         yield

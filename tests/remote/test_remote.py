@@ -17,6 +17,8 @@ from support.registry import TOKEN, serve_registry, write_lock
 
 pytestmark = pytest.mark.pants
 
+# Read on import, since tests run without it.
+IS_CI = bool(os.environ.get("CI"))
 STEPS = ["Assemble", "Bundle", "Bundle", "Evaluate"]
 
 # Both evaluation and a bundle import a package, and `lib` is a name that the worker also mounts.
@@ -49,7 +51,7 @@ APP = {
 
 
 def cannot_run(reason):
-    if os.environ.get("CI"):
+    if IS_CI:
         pytest.fail(reason, pytrace=False)
     pytest.skip(reason)
 
