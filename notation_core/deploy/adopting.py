@@ -11,10 +11,10 @@ from notation_core.deploy.naming import first_ids
 from notation_core.deploy.resolving import Known, Past
 from notation_core.errors import NotationError
 from notation_core.graph.definitions import Definition
-from notation_core.graph.values import UNKNOWN, NotKnownYetError, Ref, is_known
+from notation_core.graph.values import NotKnownYetError, Ref, is_known
 from notation_core.resources.errors import ResourceError, ResourceNotFoundError
 from notation_core.resources.types import Fields, Found
-from notation_core.state.model import Record, new_token
+from notation_core.state.model import Record
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Adopter:
             id = definition.id
             if id in self._records and id not in self._asked:
                 continue
-            self._known.setdefault(id, Known(dict.fromkeys(definition.resource.schema, UNKNOWN)))
+            self._known.setdefault(id, Known.nothing_of(definition))
             try:
                 self._adopt(definition)
             except ResourceError as error:
@@ -121,17 +121,7 @@ class Adopter:
             names.insert(0, former + id.removeprefix(definition.group))
         for first_id in names:
             wanted = self._resolver.wanted(definition, Past(first_id, given), self._known)
-            record = Record(
-                id=id,
-                type=definition.resource.type,
-                construct=definition.group,
-                first_id=first_id,
-                token=new_token(),
-                status="ready",
-                params=wanted.values,
-                needs=self._graph.needs[id],
-                secret_paths=tuple(sorted(wanted.secret_paths)),
-            )
+            record = self._resolver.new_record(id, first_id, wanted)
             yield _with_fields(record, given, definition)
 
     def _discover(self, record: Record) -> Found | None:

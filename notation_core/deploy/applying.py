@@ -21,7 +21,7 @@ from notation_core.graph.definitions import Definition
 from notation_core.graph.executor import GraphExecutor
 from notation_core.graph.values import is_known
 from notation_core.resources.errors import ResourceError
-from notation_core.state.model import Record, new_token
+from notation_core.state.model import Record
 
 
 @dataclass(frozen=True)
@@ -114,26 +114,16 @@ class Applier:
             )
             _check_as_planned(change, planned, wanted)
             wide = widened(definition.resource, current.record, wanted) if current else None
-        record = Record(
-            id=id,
-            type=definition.resource.type,
-            construct=definition.group,
-            first_id=self._first_ids[id],
-            token=new_token(),
-            status="ready",
-            params=wanted.values,
-            needs=self._graph.needs[id],
-            secret_paths=tuple(sorted(wanted.secret_paths)),
-            former_ids=seen.record.former_ids if seen else (),
-        )
+        record = self._resolver.new_record(id, self._first_ids[id], wanted)
+        if seen:
+            record = replace(record, former_ids=seen.record.former_ids)
         if change.action != "noop":
             self._await_needs(record, change.action)
         if current is None or not current.exists:
             record = self._create(record, current)
         elif finishes_create(wanted, current):
             record = _continuing(record, current.record)
-            made = self._mutations.update(current.record, record, change.fields, is_new=True)
-            record = self._noting_lag(made)
+            record = self._update(current.record, record, change, is_new=True)
         elif wide and change.action == "update":
             record = self._widen(definition, current, _continuing(record, current.record), wide)
         else:
@@ -162,9 +152,12 @@ class Applier:
         key_of = self._operations.type_of(new).key_of
         return new.type == old.type and key_of(new.values) == key_of(old.values)
 
-    def _update(self, old: Record, record: Record, change: Change) -> Record:
+    def _update(
+        self, old: Record, record: Record, change: Change, *, is_new: bool = False
+    ) -> Record:
         if change.action == "update":
-            return self._noting_lag(self._mutations.update(old, record, change.fields))
+            updated = self._mutations.update(old, record, change.fields, is_new=is_new)
+            return self._noting_lag(updated)
         return record if record == old else self._mutations.save(record)
 
     def _widen(self, definition: Definition, seen: Observed, final: Record, wide: Known) -> Record:

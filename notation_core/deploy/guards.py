@@ -12,9 +12,9 @@ from notation_core.deploy.planner import Plan
 from notation_core.deploy.resolving import Resolver
 from notation_core.errors import NotationError
 from notation_core.graph.executor import GraphExecutor
-from notation_core.graph.values import EnvRef, FunctionCode, is_known, leaves
+from notation_core.graph.values import FunctionCode, is_known, leaves
 from notation_core.resources.errors import ResourceExistsError
-from notation_core.state.model import APP_IDENTITY, Record, Snapshot, StateKey, new_token
+from notation_core.state.model import APP_IDENTITY, Snapshot, StateKey
 
 _MOST_SHOWN = 20
 
@@ -61,9 +61,7 @@ def refuse_another_apps_state(
 
 
 def require_variables(assembly: Assembly, source: Mapping[str, str] | None) -> None:
-    configs = [definition.config for definition in assembly.graph.definitions]
-    names = {leaf.name for leaf in leaves(configs) if isinstance(leaf, EnvRef)}
-    missing = ", ".join(sorted(names - (source or {}).keys()))
+    missing = ", ".join(sorted(assembly.graph.env_names - (source or {}).keys()))
     if missing and source is None:
         raise NotationError(
             f"the app's settings read these variables at deploy: {missing}. "
@@ -92,10 +90,8 @@ def refuse_what_others_deployed(
     for change in plan.changes:
         is_added = change.action == "replace" and change.order == "create_first"
         if change.action == "create" or is_added:
-            id, params = change.id, plan.wanted[change.id].values
-            new[id] = Record(
-                id, change.type, change.construct, names[id], new_token(), "ready", params
-            )
+            id = change.id
+            new[id] = operations.resolver.new_record(id, names[id], plan.wanted[id])
     surveyors = {} if plan.observed else {record.type: id for id, record in new.items()}
 
     def look(id: str, _: object) -> None:

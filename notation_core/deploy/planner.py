@@ -123,7 +123,7 @@ class _Planner:
 
     def add(self, definition: Definition, renamed_from: str | None) -> None:
         id, resource = definition.id, definition.resource
-        self.known[id] = Known(dict.fromkeys(resource.schema, UNKNOWN))
+        self.known[id] = Known.nothing_of(definition)
         with self._noting_problems(id, resource.type):
             wanted, change = self._decide(definition, self._observed.get(id))
             if change.action in ("create", "replace"):

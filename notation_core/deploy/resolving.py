@@ -28,7 +28,7 @@ from notation_core.graph.values import (
 from notation_core.resources.context import Derivation
 from notation_core.resources.errors import ResourceError
 from notation_core.resources.types import Fields
-from notation_core.state.model import FieldPath, Record
+from notation_core.state.model import FieldPath, Record, new_token
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,10 @@ class Known:
     @classmethod
     def of(cls, record: Record) -> Known:
         return cls(record.values, frozenset(record.secret_paths))
+
+    @classmethod
+    def nothing_of(cls, definition: Definition) -> Known:
+        return cls(dict.fromkeys(definition.resource.schema, UNKNOWN))
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,21 @@ class Resolver:
         given = {name: params[name] for name in params.keys() - derived.keys()}
         public = self.public(past.first_id, given, secret)
         return Known(params, frozenset(secret | self.secrets.found_in(derived, public)))
+
+    def new_record(self, id: str, first_id: str, wanted: Known) -> Record:
+        """What state would hold for a definition if it were made now, but for its outputs."""
+        graph = self.assembly.graph
+        return Record(
+            id=id,
+            type=graph.by_id[id].resource.type,
+            construct=graph.by_id[id].group,
+            first_id=first_id,
+            token=new_token(),
+            status="ready",
+            params=wanted.values,
+            needs=graph.needs[id],
+            secret_paths=tuple(sorted(wanted.secret_paths)),
+        )
 
     def public(self, first_id: str, params: Fields, secret: Iterable[FieldPath]) -> Iterator[Any]:
         """What a resource's other fields may be made from, and is no secret."""

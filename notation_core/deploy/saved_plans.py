@@ -15,7 +15,6 @@ from notation_core.deploy.changes import Observed
 from notation_core.deploy.planner import Plan
 from notation_core.deploy.resolving import Resolver
 from notation_core.errors import NotationError
-from notation_core.graph.values import EnvRef, leaves
 from notation_core.state.model import Snapshot
 
 FORMAT = 1
@@ -46,9 +45,8 @@ class SavedPlan:
             return hmac.new(key, json.dumps(value, sort_keys=True).encode(), "sha256").hexdigest()
 
         assembly = resolver.assembly
-        used = leaves([definition.config for definition in assembly.graph.definitions])
         source = resolver.env_source or {}
-        variables = {leaf.name: source.get(leaf.name) for leaf in used if isinstance(leaf, EnvRef)}
+        variables = {name: source.get(name) for name in assembly.graph.env_names}
         digests = {
             "build": _build_digest(assembly),
             "state": digest(sorted(record.dumps() for record in snapshot.records.values())),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 
 from notation_core.diagnostics import AppError, Diagnostic, Note, Site
 from notation_core.environments.contract import EnvField, Scopes, fields_in, path_collisions
 from notation_core.graph.definitions import Definition, is_definition, needs
-from notation_core.graph.values import Ref, is_known, refs_in
+from notation_core.graph.values import EnvRef, Ref, is_known, leaves, refs_in
 from notation_core.resources.errors import ResourceError
 
 
@@ -20,6 +21,12 @@ class Graph:
     """Each comes after all that it needs. The order in which they were given has no effect."""
     by_id: Mapping[str, Definition]
     needs: Mapping[str, tuple[str, ...]]
+
+    @cached_property
+    def env_names(self) -> frozenset[str]:
+        """Each NAME of an `env("NAME")` in the definitions."""
+        configs = [definition.config for definition in self.definitions]
+        return frozenset(leaf.name for leaf in leaves(configs) if isinstance(leaf, EnvRef))
 
 
 def compile_graph(definitions: Iterable[object], app_scopes: Scopes | None = None) -> Graph:

@@ -14,7 +14,6 @@ from typing_extensions import Unpack
 from notation_core.graph.values import Value, freeze, thaw
 from notation_core.resources.errors import ResourceError
 
-Equality = Callable[[Any, Any], bool]
 Comparison = Callable[[Any, Any], bool]
 Widening = Callable[[Any, Any], Any]
 
@@ -48,7 +47,7 @@ class SchemaItem:
     description: str = ""
     immutable: bool = False
     default: Value = None
-    equal: Equality = operator.eq
+    equal: Comparison = operator.eq
     replace_if: Comparison | None = None
     widen: Widening | None = None
     changes_on_update: bool = False
@@ -90,7 +89,7 @@ def param(
     *,
     default: Value = None,
     immutable: bool = False,
-    equal: Equality = operator.eq,
+    equal: Comparison = operator.eq,
     replace_if: Comparison | None = None,
     widen: Widening | None = None,
     **flags: Unpack[Flags],
@@ -112,7 +111,7 @@ def derived(
     value_type: Any,
     *,
     immutable: bool = False,
-    equal: Equality = operator.eq,
+    equal: Comparison = operator.eq,
     **flags: Unpack[Flags],
 ) -> SchemaItem:
     """An input that the type's `derive_params` works out at deploy."""
