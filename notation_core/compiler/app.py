@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
+from notation_core.compiler.batch import ENTRY
+from notation_core.compiler.emit.bundle import BundleInputs, Handler, entry_of, print_function
 from notation_core.compiler.emit.copies import Copies
 from notation_core.compiler.emit.evaluation import Evaluated, evaluated_files
 from notation_core.compiler.emit.infra import missing_members
 from notation_core.compiler.emit.stripped import Run, strip, unloadable
 from notation_core.compiler.link.boundary import import_errors, migration_errors, missing_attribute
 from notation_core.compiler.link.function_slice import FunctionSlices, Span
+from notation_core.compiler.link.keys import ExportKey
 from notation_core.compiler.link.origins import Origins
-from notation_core.compiler.link.program import Program
+from notation_core.compiler.link.program import Program, is_external
 from notation_core.compiler.link.recent import linked
 from notation_core.compiler.link.source import Source
 from notation_core.compiler.link.unit import Unit
@@ -32,6 +35,9 @@ class CompiledUnit:
     declares_at: Site | None = None
     makes_handlers: bool = False
     package_calls_left_out: tuple[Span, ...] = ()
+    # Most modules make one function of all their handlers. Its code waits here until it is
+    # bundled, which saves a second link.
+    foreseen: dict[tuple[ExportKey, ...], BundleInputs] = field(default_factory=dict)
 
 
 def unit_roots(program: Program) -> list[str]:
@@ -45,18 +51,20 @@ def unit_roots(program: Program) -> list[str]:
     return [path for path in paths if may_declare(program.sources[path])]
 
 
-def compile_unit(unit: Unit) -> CompiledUnit:
+def compile_unit(unit: Unit, lock_root: str) -> CompiledUnit:
     """Pants may ask again for an equal unit, as it does after an edit in the same folder."""
     root = unit.sources[unit.roots[0]].module
-    last_unit, compiled = root.last_compiled or (None, None)
-    if last_unit == unit and isinstance(compiled, CompiledUnit):
+    last_asked, compiled = root.last_compiled or (None, None)
+    if last_asked == (unit, lock_root) and isinstance(compiled, CompiledUnit):
         return compiled
     try:
         with linked(unit) as slices:
             compiled = _compiled(unit, slices)
+            if compiled.makes_handlers and not has_errors(compiled.diagnostics):
+                compiled.foreseen = _foreseen(slices, lock_root)
     except AppError as error:
         compiled = CompiledUnit(error.diagnostics)
-    root.last_compiled = unit, compiled
+    root.last_compiled = (unit, lock_root), compiled
     return compiled
 
 
@@ -82,6 +90,36 @@ def _compiled(unit: Unit, slices: FunctionSlices) -> CompiledUnit:
         makes_handlers,
         tuple(slices.package_calls_left_out()),
     )
+
+
+def _foreseen(slices: FunctionSlices, lock_root: str) -> dict[tuple[ExportKey, ...], BundleInputs]:
+    exports = sorted(slices.all_handlers, key=lambda each: (each.name, each.path))
+    try:
+        return {tuple(exports): print_function(exports, slices, lock_root)}
+    except AppError:
+        return {}  # It is a mistake only if they do make one function.
+
+
+def bundle_inputs(
+    handlers: Iterable[Handler], unit: Unit, lock_root: str, externals: Collection[str] = ()
+) -> BundleInputs:
+    """`unit` has the roots that `roots_of` gives. Raises AppError."""
+    handlers, inputs = sorted(handlers), None
+    exports = [ExportKey(each.module, each.name) for each in handlers]
+    if len(unit.roots) == 1:
+        inputs = compile_unit(unit, lock_root).foreseen.get(tuple(exports))
+    if inputs is None:
+        with linked(unit) as slices:
+            inputs = print_function(exports, slices, lock_root)
+    files = {**inputs.files, ENTRY: entry_of(handlers, inputs.file_names)}
+    imports = [i for i in inputs.imports if not is_external(i.use.package.specifier, externals)]
+    return replace(inputs, files=files, imports=imports)
+
+
+def forget_foreseen(unit: Unit, lock_root: str) -> None:
+    """For when its code is stored. Otherwise each function would keep a copy of what it uses."""
+    if len(unit.roots) == 1:
+        compile_unit(unit, lock_root).foreseen.clear()
 
 
 @dataclass(eq=False)

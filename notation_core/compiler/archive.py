@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import io
-import json
 import posixpath
 import struct
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import NamedTuple
 
 # Builds of zlib differ in their output. One version of libdeflate does not.
@@ -20,11 +19,6 @@ _MADE_ON_UNIX = 3 << 8
 _VERSION, _VERSION_OF_ZIP64 = 20, 45
 _FIRST_OF_JANUARY_1980 = 0x21
 _MOST_ENTRIES_WITHOUT_ZIP64 = 0xFFFF
-# Node reads a source map only if it was told to before it loaded the code.
-_SOURCE_MAP_LOADER = b"""\
-process.setSourceMapsEnabled(true);
-export const { handler } = await import("./bundle.mjs");
-"""
 
 
 class Code(NamedTuple):
@@ -50,15 +44,6 @@ class Entry(NamedTuple):
 
     def under(self, folder: str) -> Entry:
         return self._replace(name=posixpath.join(folder, self.name))
-
-
-def source_mapped(outputs: Mapping[str, bytes]) -> dict[str, bytes]:
-    """A function's files, from esbuild's bundle and its map."""
-    source_map = json.loads(outputs["bundle.mjs.map"])
-    # esbuild names sources from its output folder, which is not part of the zip.
-    source_map["sources"] = [name.removeprefix("../") for name in source_map["sources"]]
-    encoded = json.dumps(source_map).encode()
-    return {**outputs, "index.mjs": _SOURCE_MAP_LOADER, "bundle.mjs.map": encoded}
 
 
 def make_zip(entries: Iterable[Entry]) -> bytes:

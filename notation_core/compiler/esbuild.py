@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -13,13 +12,11 @@ from notation_core.compiler.emit.printer import Printed
 from notation_core.compiler.parse.masks import may_have_decorators
 from notation_core.compiler.parse.module import Module, analyse_erased, unreadable
 from notation_core.compiler.parse.positions import Lines
-from notation_core.compiler.provider import CUSTOM, RUNTIME_CODE, sdk_exports, sdk_file
+from notation_core.compiler.provider import CUSTOM, sdk_exports, sdk_file
 from notation_core.diagnostics import Diagnostic, Note, Site
 
 SDK_FOLDER = ".notation-sdk"
 OUTPUT_FOLDER = ".notation-out"
-BUNDLE_ENTRY = "entry.ts"
-METAFILE = "metafile.json"
 CHUNKS = f"{SDK_FOLDER}/chunks"
 HARNESS = f"{SDK_FOLDER}/evaluation/harness.mjs"
 # Where evaluation has the packed packages.
@@ -38,7 +35,7 @@ REQUIRE = (
 )
 
 _LOGGING = ("--log-level=error", "--log-limit=0", "--color=false", "--charset=utf8")
-_FOR_NODE = (
+FOR_NODE = (
     "--bundle",
     "--format=esm",
     "--platform=node",
@@ -90,7 +87,7 @@ def erased_module(path: str, text: bytes, outputs: Mapping[str, bytes], log: byt
     return unreadable(path, *read_errors(log, locate, Site(path)))
 
 
-def _aliases(specifiers: Iterable[str]) -> list[str]:
+def aliases(specifiers: Iterable[str]) -> list[str]:
     return [f"--alias:{each}=./{SDK_FOLDER}/{sdk_file(each)}" for each in sorted(specifiers)]
 
 
@@ -98,7 +95,7 @@ def evaluation_arguments(entries: Iterable[str]) -> list[str]:
     return [
         *entries,
         f"./{SDK_FOLDER}/evaluation/harness.ts",
-        *_FOR_NODE,
+        *FOR_NODE,
         "--splitting",
         "--outbase=.",
         f"--chunk-names={CHUNKS}/[hash]",
@@ -107,7 +104,7 @@ def evaluation_arguments(entries: Iterable[str]) -> list[str]:
         "--loader:.js=jsx",
         f"--external:*{EXTERNAL_SUFFIX}",
         f"--external:{FROM_CHUNKS_TO_PACKAGES}/*",
-        *_aliases([*sdk_exports(), CUSTOM]),
+        *aliases([*sdk_exports(), CUSTOM]),
     ]
 
 
@@ -116,27 +113,6 @@ class BundleOptions(NamedTuple):
     minify: bool = False
     source_map: bool = False
     unbundled: tuple[str, ...] = ()
-
-
-def bundle_arguments(bundling: BundleOptions) -> list[str]:
-    maps = ("--sourcemap=linked", "--sources-content=false") if bundling.source_map else ()
-    return [
-        f"{'bundle' if bundling.source_map else 'index'}={BUNDLE_ENTRY}",
-        *_FOR_NODE,
-        f"--metafile={METAFILE}",
-        "--loader:.js=jsx",
-        *maps,
-        *(("--minify",) if bundling.minify else ()),
-        *(f"--external:{name}" for name in bundling.externals),
-        *_aliases([*RUNTIME_CODE, ES_MODULES]),
-    ]
-
-
-def inputs_left(metafile: bytes) -> set[str]:
-    """The inputs that reached the output."""
-    outputs = json.loads(metafile)["outputs"].values()
-    uses = (use for output in outputs for use in output["inputs"].items())
-    return {name for name, use in uses if use["bytesInOutput"]}
 
 
 def read_errors(

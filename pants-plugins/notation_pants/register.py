@@ -14,6 +14,7 @@ from notation_pants.util_rules import (
     app,
     assembly,
     bundle,
+    bundle_inputs,
     cli,
     declarations,
     evaluation,
@@ -30,6 +31,7 @@ from notation_pants.util_rules import (
     targets,
     tools,
     units,
+    zips,
 )
 
 
@@ -42,6 +44,7 @@ def rules() -> Iterable[Rule | UnionRule]:
         *app.rules(),
         *assembly.rules(),
         *bundle.rules(),
+        *bundle_inputs.rules(),
         *check.rules(),
         *cli.rules(),
         *declarations.rules(),
@@ -66,4 +69,5 @@ def rules() -> Iterable[Rule | UnionRule]:
         *tools.rules(),
         *units.rules(),
         *types.rules(),
+        *zips.rules(),
     ]

@@ -98,7 +98,9 @@ def test_an_edit_links_only_the_modules_that_can_see_it(build, path, added, link
     def units(program):
         infra = summarise_infra(program)
         roots = ("runtime/a.ts", "runtime/b.ts")
-        return {root: compile_unit(make_unit((root,), program.sources, infra)) for root in roots}
+        return {
+            root: compile_unit(make_unit((root,), program.sources, infra), "") for root in roots
+        }
 
     files = {**FILES, "runtime/b.ts": runtime('lambda({ id: "b" });')}
     app = build(files=files)

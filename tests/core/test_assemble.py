@@ -209,14 +209,17 @@ def test_local_code_is_listed_for_the_build(project):
 def test_assembling_and_a_first_plan_never_import_boto3(tmp_path):
     evaluation = {"complete": True, "handlers": [], "problems": [], "exports": {}}
     evaluation["constructs"] = [queue("orders")]
-    request = {"stack": "s", "app_dir": "", "reads": {}, "evaluation": evaluation}
+    request = {"stack": "s", "app_dir": "", "reads": {}}
     (tmp_path / "request.json").write_text(json.dumps(request))
+    (tmp_path / "record.json").write_text(json.dumps(evaluation))
     script = """if True:
         import json, sys
+        from notation_core.assembly_text import assembly_text
         from notation_core.cli import main
-        assert main(["assemble", "request.json", "result.json"]) == 0
-        with open("assembly.json", "w") as file:
-            json.dump(json.load(open("result.json"))["assembly"], file)
+        assert main(["assemble", "request.json", "record.json", "result.json"]) == 0
+        result = json.load(open("result.json"))
+        with open("assembly.json", "wb") as file:
+            file.write(assembly_text(result["sections"], result["functions"]))
         assert main(["plan", ".", "--json"]) == 0
         assert not {"boto3", "botocore"} & set(sys.modules)
     """

@@ -1,7 +1,6 @@
 """Counts the processes that really run after each kind of edit."""
 
 import json
-import re
 import uuid
 from dataclasses import dataclass
 
@@ -89,9 +88,10 @@ SHOP = {
 @dataclass
 class Work:
     evaluations: int = 0
-    bundles: tuple = ()
-    # The functions that changed with no bundling, for the sake of their packages.
-    repacked: tuple = ()
+    # Processes. The app's four functions make one batch.
+    bundlings: int = 0
+    # The functions whose zips changed.
+    changed: tuple = ()
 
 
 class Shop:
@@ -103,7 +103,7 @@ class Shop:
         files = {name: text.replace("RUN", self.word) for name, text in SHOP.items()}
         repo.write_app("shop", {**files, ".npmrc": registry.npmrc, **locks[None]})
         self.output = {}
-        assert self.rebuild() == Work(1, tuple(FUNCTIONS))
+        assert self.rebuild() == Work(1, 1, tuple(FUNCTIONS))
 
     def edit(self, path, old, new):
         self.repo.edit(f"shop/{path}", old, new.replace("RUN", self.word))
@@ -112,24 +112,15 @@ class Shop:
         self.repo.write(self.locks[package], under="shop")
 
     def rebuild(self):
-        """Build, check that each bundled function changed, and say what ran."""
         result = self.repo.run("package", "shop::", env={"REGISTRY_TOKEN": TOKEN})
-        bundles = [function_in(description) for description in result.ran("Bundle ")]
         self.before, self.output = self.output, output_of(self.repo, "shop")
         changed = changed_functions(self.before, self.output)
-        assert set(bundles) <= set(changed)
         self.ran = result.ran()
-        repacked = tuple(name for name in changed if name not in bundles)
-        return Work(len(result.ran("Evaluate ")), tuple(sorted(bundles)), repacked)
+        return Work(len(result.ran("Evaluate ")), len(result.ran("Bundle ")), tuple(changed))
 
     @property
     def assembly_changed(self):
         return self.before["assembly.json"] != self.output["assembly.json"]
-
-
-def function_in(description):
-    (function,) = set(re.findall(r"\w+", description)) & set(FUNCTIONS)
-    return function
 
 
 @pytest.fixture(scope="module")
@@ -188,7 +179,7 @@ def test_no_edit_runs_nothing_after_a_daemon_restart(shop):
 )
 def test_a_handler_edit_runs_one_bundle_and_nothing_else(shop, path, old, new, function):
     shop.edit(path, old, new)
-    assert shop.rebuild() == Work(0, (function,))
+    assert shop.rebuild() == Work(0, 1, (function,))
     assert len(shop.ran) == 1, shop.ran
 
 
@@ -221,12 +212,12 @@ def test_an_infra_edit_evaluates_and_bundles_nothing(shop, path, old, new):
 )
 def test_a_helper_edit_bundles_its_users(shop, path, old, new, users):
     shop.edit(path, old, new)
-    assert shop.rebuild() == Work(0, users)
+    assert shop.rebuild() == Work(0, 1, users)
 
 
 @pytest.mark.parametrize(
     ("package", "work"),
-    [("money", Work(repacked=("checkout", "ship"))), ("naming", Work(1)), ("unused", Work())],
+    [("money", Work(changed=("checkout", "ship"))), ("naming", Work(1)), ("unused", Work())],
     ids=["that handlers import", "that infra imports", "that nothing imports"],
 )
 def test_a_package_upgrade_reaches_its_users(shop, package, work):

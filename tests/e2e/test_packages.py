@@ -175,7 +175,7 @@ def test_packages_are_packed_once_for_all_who_take_the_same_names(pants_repo, re
     assert repo.run("package", "app::", env=SIGNED_IN).ran("Pack names") == ["Pack names"]
 
     repo.edit("app/runtime/a.ts", "json(one)", "json(one * 7)")
-    assert repo.run("package", "app::", env=SIGNED_IN).ran() == ["Bundle app:app#a"]
+    assert repo.run("package", "app::", env=SIGNED_IN).ran() == ["Bundle app:app#a, #b"]
 
     repo.write(function("a", 'import { two } from "names";', "two"), under="app")
     assert repo.run("package", "app::", env=SIGNED_IN).ran("Pack") == ["Pack names"]

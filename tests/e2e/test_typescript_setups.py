@@ -2,6 +2,7 @@
 
 import json
 
+from support.outputs import changed_functions, output_of
 from support.registry import TOKEN, serve_registry, write_lock
 
 
@@ -68,10 +69,13 @@ def test_each_steering_file_rebuilds_what_uses_it(pants_repo):
         pants_repo.run("check", "test", "package", "::")
 
         def rebuilt(path, old, new):
+            before = output_of(pants_repo, "shop")
             pants_repo.edit(f"shop/{path}", old, new)
             result = pants_repo.run("package", "::")
+            changed = changed_functions(before, output_of(pants_repo, "shop"))
             assert result.ran("Evaluate ") == []
-            return [name.partition("#")[2] for name in result.ran("Bundle ")]
+            assert len(result.ran("Bundle ")) == len(changed)
+            return changed
 
         def bundle(name):
             return pants_repo.read(f"dist/shop/functions/{name}/index.mjs")

@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from notation_core.compiler.emit.bundle import bundle_inputs, roots_of
+from notation_core.compiler.app import bundle_inputs
+from notation_core.compiler.emit.bundle import roots_of
 from notation_core.diagnostics import AppError, has_errors
 from oracle import forms, reference
 from oracle.model import Statement

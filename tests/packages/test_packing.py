@@ -50,7 +50,7 @@ class Built:
 
     @property
     def files(self):
-        folder = self.function.folder / esbuild.OUTPUT_FOLDER
+        folder = self.function.folder
         paths = (path for path in folder.rglob("*") if path.is_file())
         return {path.relative_to(folder).as_posix(): path.read_text() for path in paths}
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import notation_core
 from notation_core.cli.local_app import sdk_files
-from notation_core.compiler import esbuild
-from notation_core.compiler.app import compile_app, compile_unit, unit_roots
+from notation_core.compiler import batch, esbuild
+from notation_core.compiler.app import bundle_inputs, compile_app, compile_unit, unit_roots
 from notation_core.compiler.disk import load_program
-from notation_core.compiler.emit.bundle import bundle_inputs, roots_of
+from notation_core.compiler.emit.bundle import roots_of
 from notation_core.compiler.emit.copies import STAND_IN
 from notation_core.compiler.emit.package_uses import names_in_strings
 from notation_core.compiler.environment import (
@@ -153,7 +153,7 @@ class App:
 
     @cached_property
     def compiled(self):
-        units = {path: compile_unit(self.unit(path)) for path in unit_roots(self.program)}
+        units = {path: compile_unit(self.unit(path), "") for path in unit_roots(self.program)}
         return compile_app(self.program, units)
 
     def copy_of(self, path):
@@ -212,6 +212,16 @@ class App:
         assert not has_errors(self.diagnostics), self.messages
         return {each.id: Function(self, each) for each in declared_functions(self.record)}
 
+    def bundle_together(self, functions):
+        """Gives the folder in which esbuild ran."""
+        ids = [each.id for each in functions]
+        files = {name: text for each in functions for name, text in each.files.items()}
+        folder = self._sandbox(f"bundle-{'+'.join(ids)}", {**esbuild.ROOT_FILES, **files})
+        arguments = batch.bundle_arguments(ids, self.bundling)
+        done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
+        assert done.returncode == 0, done.stderr.decode()
+        return folder
+
     def under_test(self, entry, script):
         """Runs `script` under the loader hook, with outputs set and the namespace `module`."""
         compilation, folder = Compilation(self.program, [entry], sdk_files()), self.root / "test"
@@ -244,25 +254,33 @@ class Function:
         return self.app.pack(self.inputs.imports, texts, True)
 
     @cached_property
-    def folder(self):
+    def files(self):
         if mistakes := self.packing.packed.mistakes(self.inputs.imports):
             raise AppError(*mistakes)
         forwarders = function_forwarders(self.packing.packed.loaders, "")
-        folder = self.app._sandbox(f"bundle-{self.id}", {**self.inputs.files, **forwarders})
-        arguments = esbuild.bundle_arguments(self.app.bundling)
-        done = subprocess.run([ESBUILD, *arguments], cwd=folder, capture_output=True)
-        assert done.returncode == 0, done.stderr.decode()
-        self.packing.write_to(folder / esbuild.OUTPUT_FOLDER)
+        files = {**self.inputs.files, **forwarders}
+        return {f"{batch.folder_of(self.id)}/{name}": text for name, text in files.items()}
+
+    @cached_property
+    def sandbox(self):
+        return self.app.bundle_together([self])
+
+    @cached_property
+    def folder(self):
+        """What its zip would hold."""
+        folder = self.sandbox / batch.output_folder_of(self.id)
+        self.packing.write_to(folder)
         return folder
 
     @property
     def text(self):
-        return (self.folder / esbuild.OUTPUT_FOLDER / "index.mjs").read_text()
+        return (self.folder / "index.mjs").read_text()
 
     @property
     def reads(self):
-        left = esbuild.inputs_left((self.folder / esbuild.METAFILE).read_bytes())
-        reads = (read for read, file in self.inputs.reads.items() if file in left)
+        left = batch.inputs_left((self.sandbox / batch.METAFILE).read_bytes())
+        own = batch.folder_of(self.id)
+        reads = (read for read, file in self.inputs.reads.items() if f"{own}/{file}" in left)
         return sorted(".".join((read.key.partition("#")[2], *read.path)) for read in reads)
 
     def call(self, handler="run"):
@@ -283,7 +301,7 @@ class Function:
         flags = () if self.packing.packed.ships_es_modules else LAMBDA_FLAGS
         # Elsewhere, so that it finds no package but its own.
         with tempfile.TemporaryDirectory() as name:
-            folder = shutil.copytree(self.folder / esbuild.OUTPUT_FOLDER, Path(name, "code"))
+            folder = shutil.copytree(self.folder, Path(name, "code"))
             output = node(*flags, "--input-type=module", "-e", script, cwd=folder, **variables)
         *self.printed, results = output.removesuffix("\n").split("\n")
         return json.loads(results)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import base64
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -26,17 +26,14 @@ from notation_core.compiler.emit.printer import (
     quote,
     specifier_of,
 )
-from notation_core.compiler.esbuild import BUNDLE_ENTRY, ROOT_FILES, SDK_FOLDER
+from notation_core.compiler.esbuild import SDK_FOLDER
 from notation_core.compiler.link.function_slice import FunctionSlices
 from notation_core.compiler.link.keys import ExportKey
 from notation_core.compiler.link.linked import Link
 from notation_core.compiler.link.marking import Marks
 from notation_core.compiler.link.overlap import Wait, race_errors
 from notation_core.compiler.link.parts import Part
-from notation_core.compiler.link.program import is_external
-from notation_core.compiler.link.recent import linked
 from notation_core.compiler.link.source import BOUNDARIES
-from notation_core.compiler.link.unit import Unit
 from notation_core.compiler.link.uses import Read, Replacement, Use
 from notation_core.compiler.link.variables import mentions_variables, variables_read
 from notation_core.compiler.parse.formatting import Edit
@@ -47,6 +44,8 @@ from notation_core.packages.uses import PackageImport
 from notation_core.resolution import LocalFile, Package
 
 _READS = ".notation-reads"
+# From the function's folder, since a batch has one SDK.
+_RUNTIME = f"../{SDK_FOLDER}/runtime"
 
 
 class Handler(NamedTuple):
@@ -63,6 +62,8 @@ def roots_of(handlers: Iterable[Handler]) -> tuple[str, ...]:
 @dataclass
 class BundleInputs:
     files: dict[str, bytes] = field(default_factory=dict)
+    # The file of each module, by its path.
+    file_names: dict[str, str] = field(default_factory=dict)
     imports: list[PackageImport] = field(default_factory=list)
     # Each read is a file of its own, so esbuild's metafile tells which ones are left.
     reads: dict[Read, str] = field(default_factory=dict)
@@ -85,61 +86,48 @@ class BundleInputs:
         return files
 
 
-def bundle_inputs(
-    handlers: Iterable[Handler], unit: Unit, lock_root: str, externals: Iterable[str] = ()
+def print_function(
+    exports: list[ExportKey], slices: FunctionSlices, lock_root: str
 ) -> BundleInputs:
-    """`unit` has the roots that `roots_of` gives. Raises AppError."""
-    with linked(unit) as slices:
-        return _inputs(sorted(handlers), slices, lock_root, tuple(externals))
-
-
-def _inputs(
-    handlers: list[Handler], slices: FunctionSlices, lock_root: str, externals: tuple[str, ...]
-) -> BundleInputs:
-    link = slices.link
-    exports = [ExportKey(each.module, each.name) for each in handlers]
-    marker = slices.of(exports)
+    """All but the entry, which needs what evaluation finds. Raises AppError."""
+    link, marker = slices.link, slices.of(exports)
     # Each module has been checked by itself, but not together with the others.
     if problems := [*slices.problems(marker), *race_errors(link, slices.plan.waits)]:
         raise AppError(*problems)
-    inputs = _Bundler(handlers, link, marker.marks, slices.plan.waits, lock_root, externals).run()
+    inputs = _Bundler(link, marker.marks, slices.plan.waits, lock_root).run(exports)
     if mentions_variables(link):
         inputs.variables = variables_read(link, slices.least(exports))
     return inputs
 
 
+def entry_of(handlers: Iterable[Handler], file_names: Mapping[str, str]) -> bytes:
+    lines = [f'import {{ dispatcher }} from "{_RUNTIME}/dispatch.ts";']
+    rows = []
+    for at, (name, kind, path) in enumerate(handlers):
+        target = quote(f"./{file_names[path]}")
+        lines.append(f"import {{ {quote(name)} as handler{at} }} from {target};")
+        rows.append(f"  [{quote(name)}, {quote(kind)}, handler{at}],")
+    return "\n".join([*lines, "export const handler = dispatcher([", *rows, "]);"]).encode()
+
+
 class _Bundler:
     stub = 'throw new Error("This code belongs to another function, or runs only at plan.");'
 
-    def __init__(
-        self,
-        handlers: list[Handler],
-        link: Link,
-        marks: Marks,
-        waits: list[Wait],
-        lock_root: str,
-        externals: tuple[str, ...],
-    ) -> None:
-        self.handlers, self.lock_root, self.externals = handlers, lock_root, externals
+    def __init__(self, link: Link, marks: Marks, waits: list[Wait], lock_root: str) -> None:
+        self.lock_root = lock_root
         self.outlines, self.marks, self.active = link.outlines, marks, link.trace.calling
         self.waits = {wait.path: wait for wait in waits}
         # The modules that are worth importing even when none of their names is used.
         roots = [*self._with_own_effects, *filter(self._overtaking, self.waits)]
         self.with_effects = link.unit.with_importers(roots)
-        self.inputs = BundleInputs(dict(ROOT_FILES))
-        self.files: dict[str, str] = {}
+        self.inputs = BundleInputs()
+        self.files = self.inputs.file_names
         self.queue: list[str] = []
         self.current = ""
 
-    def run(self) -> BundleInputs:
-        lines = [f'import {{ dispatcher }} from "./{SDK_FOLDER}/runtime/dispatch.ts";']
-        rows = []
-        for at, (name, kind, path) in enumerate(self.handlers):
-            target = quote(f"./{self._file(path)}")
-            lines.append(f"import {{ {quote(name)} as handler{at} }} from {target};")
-            rows.append(f"  [{quote(name)}, {quote(kind)}, handler{at}],")
-        lines += ["export const handler = dispatcher([", *rows, "]);"]
-        self.inputs.files[BUNDLE_ENTRY] = "\n".join(lines).encode()
+    def run(self, exports: Iterable[ExportKey]) -> BundleInputs:
+        for export in exports:
+            self._file(export.path)
         for path in self.queue:
             self.current = path
             source = self.outlines[self.current].source
@@ -149,7 +137,7 @@ class _Bundler:
             self.inputs.files[self.files[self.current]] = printed.text
             if source.jsx in self.marks.needed:
                 site = source.module.site(source.module.names.jsx[0].start)
-                self._use_packages(jsx_imports(source, site))
+                self.inputs.imports += jsx_imports(source, site)
         if self.inputs.reads:
             self.inputs.files[f"{_READS}/package.json"] = b'{ "sideEffects": false }'
         return self.inputs
@@ -224,11 +212,6 @@ class _Bundler:
     def _from_here(self, file: str) -> str:
         return relative(self.files[self.current], file)
 
-    def _use_packages(self, imports: Iterable[PackageImport]) -> None:
-        for each in imports:
-            if not is_external(each.use.package.specifier, self.externals):
-                self.inputs.imports.append(each)
-
     def route(self, request: Request, taken: Taken) -> Route | None:
         target = self.outlines[self.current].source.edges[request]
         if request.attribute in BOUNDARIES:
@@ -243,12 +226,13 @@ class _Bundler:
         if isinstance(target, Package):
             outline = self.outlines[self.current]
             site = outline.source.module.site(request.node.start)
-            self._use_packages([package_import(outline, self.marks, request, taken, site)])
+            self.inputs.imports.append(package_import(outline, self.marks, request, taken, site))
         return Route(specifier_of(request, target))
 
     def replacement(self, value: Replacement, use: Use, printer: Printer) -> str:
         if not isinstance(value, Read):
-            return printer.imported(self._from_here(f"{SDK_FOLDER}/runtime/lambda.ts"), "lambda")
+            up = "../" * self.files[self.current].count("/")
+            return printer.imported(f"{up}{_RUNTIME}/lambda.ts", "lambda")
         name = "read_" + re.sub(
             r"\W", "_", "_".join((value.key.rpartition("#")[2], *value.fetched)), flags=re.A
         )
@@ -256,7 +240,7 @@ class _Bundler:
             file = self.inputs.reads[value] = f"{_READS}/{len(self.inputs.reads) + 1}.ts"
             path = ", ".join(map(quote, value.fetched))
             self.inputs.files[file] = (
-                f'import {{ read }} from "../{SDK_FOLDER}/runtime/read.ts";\n'
+                f'import {{ read }} from "../{_RUNTIME}/read.ts";\n'
                 f"export const {name} = () => read({quote(value.key)}, [{path}]);\n"
             ).encode()
         self.inputs.read_sites.setdefault(value, []).append(printer.module.site(use.offset))

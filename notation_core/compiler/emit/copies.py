@@ -10,6 +10,7 @@ import hashlib
 import posixpath
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote as quote_url
 
@@ -77,7 +78,12 @@ def digest(text: bytes) -> str:
 
 
 def relative(importer: str, path: str) -> str:
-    return "./" + posixpath.relpath(f"/{path}", f"/{posixpath.dirname(importer)}")
+    return _from_folder(posixpath.dirname(importer), path)
+
+
+@lru_cache(maxsize=8192)
+def _from_folder(folder: str, path: str) -> str:
+    return "./" + posixpath.relpath(f"/{path}", f"/{folder}")
 
 
 def required_modules(

@@ -23,9 +23,8 @@ from notation_pants.compat import (
 from notation_pants.subsystem import ReportSubsystem
 from notation_pants.target_types import AssemblyFolderField, FunctionIdField
 from notation_pants.util_rules.app import App, app_of
-from notation_pants.util_rules.assembly import BuiltApp, build_app, bundle_functions
-from notation_pants.util_rules.bundle import bundle_function
-from notation_pants.util_rules.functions import FunctionRequest
+from notation_pants.util_rules.assembly import BuiltApp, build_app
+from notation_pants.util_rules.bundle import bundle_functions, bundle_of
 from notation_pants.util_rules.inference import find_unowned_inputs
 from notation_pants.util_rules.report import NotationError, describe_bundles, rendered, warn
 from notation_pants.util_rules.requested import requested_apps
@@ -72,7 +71,7 @@ class FunctionFieldSet(PackageFieldSet):
 @rule
 async def package_function(field_set: FunctionFieldSet, report: ReportSubsystem) -> BuiltPackage:
     app, name = await app_of(field_set.address), field_set.id.value
-    bundle = await bundle_function(FunctionRequest(app, name), **implicitly())
+    bundle = await bundle_of(app, name)
     if bundle.code is None:
         await checked_build(app)  # It shows this mistake together with any others.
     await describe_bundles(app.address, {name: bundle}, report.sizes)

@@ -125,6 +125,10 @@ class App:
     bundling: Bundling
     overridden: tuple[tuple[str, Bundling], ...]
 
+    def __hash__(self) -> int:
+        """Pants hashes every request each time that it is made, and most of ours hold the app."""
+        return hash(self.address)
+
     @property
     def folder(self) -> str:
         return self.address.spec_path

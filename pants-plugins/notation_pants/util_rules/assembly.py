@@ -11,6 +11,7 @@ from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
+from notation_core.assembly_text import assembly_text
 from notation_core.compiler.environment import (
     lost_variables,
     undeclared_variables,
@@ -30,29 +31,15 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.util_rules.app import App
-from notation_pants.util_rules.bundle import Bundle, bundle_function
+from notation_pants.util_rules.bundle import bundle_functions
 from notation_pants.util_rules.cli import CliRequest, build_cli
-from notation_pants.util_rules.evaluation import evaluate
+from notation_pants.util_rules.evaluation import RECORD, evaluate
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
-from notation_pants.util_rules.functions import FunctionRequest, find_functions
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
 from notation_pants.util_rules.prebuilt import PrebuiltRequest, package_prebuilt
 from notation_pants.util_rules.tools import output_of
 from notation_pants.util_rules.units import compile_program
-
-
-@dataclass(frozen=True, eq=False)
-class _Bundles:
-    by_id: dict[str, Bundle]
-
-
-@rule
-async def bundle_functions(app: App) -> _Bundles:
-    ids = [each.id for each in (await find_functions(app, **implicitly())).all]
-    found = await concurrently(
-        bundle_function(FunctionRequest(app, i), **implicitly()) for i in ids
-    )
-    return _Bundles(dict(zip(ids, found)))
+from notation_pants.util_rules.zips import Bundle
 
 
 @dataclass(frozen=True)
@@ -92,16 +79,15 @@ async def assemble(app: App) -> _Assembled:
         "stack": app.stack,
         "app_dir": app.folder,
         "name": app.address.target_name,
-        "evaluation": evaluation.record,
         "reads": {name: [read._asdict() for read in own] for name, own in needs.reads},
         "with_es_modules": needs.with_es_modules,
         "extension": app.extension,
     }
     written = await store_unretained([FileContent("request.json", json.dumps(request).encode())])
     process = cli.process(
-        ["assemble", "request.json", "result.json"],
+        ["assemble", "request.json", RECORD, "result.json"],
         description=f"Assemble {app.address}",
-        input_digest=await merge_digests(MergeDigests([written, extension])),
+        input_digest=await merge_digests(MergeDigests([written, evaluation.file, extension])),
         output_files=["result.json"],
     )
     result = await execute_process(process, **implicitly())
@@ -148,11 +134,12 @@ async def build_app(app: App) -> BuiltApp:
     if has_errors(diagnostics):
         return BuiltApp(diagnostics)
 
-    assembly = assembled.result["assembly"]
     codes = {name: {"code": each.code._asdict()} for name, each in bundles.items() if each.code}
-    functions = {name: {**f, **codes.get(name, {})} for name, f in assembly["functions"].items()}
+    functions = {
+        name: {**f, **codes.get(name, {})} for name, f in assembled.result["functions"].items()
+    }
     written = await store_unretained(
-        [FileContent("assembly.json", _text({**assembly, "functions": functions}))]
+        [FileContent("assembly.json", assembly_text(assembled.result["sections"], functions))]
     )
     zips = [each.zip for each in bundles.values()]
     deployable = await merge_digests(MergeDigests([written, assembled.extension, *zips]))
@@ -175,29 +162,11 @@ async def declared_sites(app: App) -> DeclaredSites:
     assembled = await assemble(app, **implicitly())
     sites = {
         id: asdict(compiled.users_site(Site(**site)))
-        for id, site in assembled.result["sites"].items()
+        for id, site in json.loads(assembled.result["sites"]).items()
     }
     return DeclaredSites(
         await store_unretained([FileContent("sites.json", json.dumps(sites).encode())])
     )
-
-
-def _text(assembly: dict[str, Any]) -> bytes:
-    """A line for each function and resource: it diffs well, and indenting is slow in Python."""
-    entries = []
-    for key, value in sorted(assembly.items()):
-        if key == "functions":
-            lines = [
-                f"{json.dumps(k)}: {json.dumps(v, sort_keys=True)}"
-                for k, v in sorted(value.items())
-            ]
-            text = "{\n" + ",\n".join(lines) + "\n}"
-        elif isinstance(value, list):
-            text = "[\n" + ",\n".join(json.dumps(each, sort_keys=True) for each in value) + "\n]"
-        else:
-            text = json.dumps(value, sort_keys=True)
-        entries.append(f"{json.dumps(key)}: {text}")
-    return ("{\n" + ",\n".join(entries) + "\n}\n").encode()
 
 
 def _idle_overrides(app: App, bundles: dict[str, Bundle]) -> Iterator[Diagnostic]:

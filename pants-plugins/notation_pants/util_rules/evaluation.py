@@ -71,7 +71,7 @@ from notation_pants.util_rules.units import compile_program
 
 logger = logging.getLogger(__name__)
 
-_MANIFEST, _RESULT = ".notation-manifest.json", ".notation-evaluation.json"
+_MANIFEST, RECORD = ".notation-manifest.json", ".notation-evaluation.json"
 _EXIT_NOT_CACHEABLE = 75
 _SANDBOX = re.compile(r"(file://)?/\S*pants-sandbox-[^/\s]*/?")
 
@@ -120,6 +120,8 @@ class Evaluation:
     # The harness's record, or None if it never finished.
     record: Optional[dict[str, Any]] = field(default=None, hash=False)
     diagnostics: tuple[Diagnostic, ...] = ()
+    # The record as it was written.
+    file: Digest = EMPTY_DIGEST
 
 
 async def _packages(app: App, inputs: EvaluationInputs) -> PackedPackages:
@@ -178,14 +180,14 @@ async def _run(
     )
     packed = await add_prefix(AddPrefix(packages.digest, PACKAGES_AT_PLAN))
     process = Process(
-        [node.path, f"{root}/{HARNESS}", _MANIFEST, _RESULT],
+        [node.path, f"{root}/{HARNESS}", _MANIFEST, RECORD],
         description=f"Evaluate {app.address}",
         level=LogLevel.DEBUG,
         remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
         input_digest=await merge_digests(MergeDigests([modules, listed, declared.digest, packed])),
         working_directory=app.folder or None,
         env={**node.env, **variables},
-        output_files=[_RESULT],
+        output_files=[RECORD],
         timeout_seconds=timeout,
     )
     return await execute_process(process, **implicitly())
@@ -219,7 +221,8 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
     if printed:
         logger.info(f"The infra of {app.address} printed:\n{printed}")
     record = json.loads(written[0].content)
-    return Evaluation(record, tuple(map(Diagnostic.from_json, record["problems"])))
+    problems = tuple(map(Diagnostic.from_json, record["problems"]))
+    return Evaluation(record, problems, result.output_digest)
 
 
 def _ended_early(app: App, printed: str, timeout: int) -> Diagnostic:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Optional
 
 from pants.engine.rules import Rule
 
+from notation_core.compiler.batch import partition
 from notation_core.compiler.emit.bundle import Handler, roots_of
+from notation_core.compiler.esbuild import BundleOptions
 from notation_core.compiler.evaluated import Function, declared_functions
 from notation_core.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule
-from notation_pants.util_rules.app import App
+from notation_pants.util_rules.app import App, Bundling
 from notation_pants.util_rules.evaluation import evaluate
 from notation_pants.util_rules.modules import load_program
 from notation_pants.util_rules.units import UnitRequest, compile_program, find_infra_summary
@@ -34,42 +37,72 @@ async def find_functions(app: App) -> Functions:
 
 
 @dataclass(frozen=True)
-class FunctionRequest:
+class Batch:
+    """Functions with the same options, which one process bundles."""
+
     app: App
-    id: str
+    ids: tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class FunctionHandlers:
-    all: tuple[Handler, ...] = ()
-    # None if the app has a mistake that a bundle would only repeat.
-    unit: Optional[UnitRequest] = None
+class Batches:
+    all: tuple[Batch, ...]
 
-
-@dataclass(frozen=True)
-class _AllHandlers:
-    by_id: dict[str, FunctionHandlers] = field(hash=False)
+    @cached_property
+    def by_id(self) -> dict[str, Batch]:
+        return {name: batch for batch in self.all for name in batch.ids}
 
 
 @rule
-async def gather_handlers(app: App) -> _AllHandlers:
+async def find_batches(app: App) -> Batches:
+    alike: dict[BundleOptions, list[str]] = {}
+    for function in (await find_functions(app, **implicitly())).all:
+        alike.setdefault(app.bundling_of(function.id).options, []).append(function.id)
+    return Batches(
+        tuple(Batch(app, tuple(ids)) for each in alike.values() for ids in partition(each))
+    )
+
+
+@dataclass(frozen=True)
+class FunctionRequest:
+    """All that bundling needs from the rest of the app, so that no other edit makes it dirty."""
+
+    app: App
+    id: str
+    handlers: tuple[Handler, ...]
+    unit: UnitRequest
+
+    @property
+    def bundling(self) -> Bundling:
+        return self.app.bundling_of(self.id)
+
+
+@dataclass(frozen=True)
+class FunctionRequests:
+    by_id: dict[str, FunctionRequest] = field(hash=False)
+
+
+@rule
+async def gather_handlers(app: App) -> FunctionRequests:
+    """Empty if the app has a mistake that a bundle would only repeat."""
     compiled = await compile_program(app, **implicitly())
     if has_errors(compiled.diagnostics):
-        return _AllHandlers({})
+        return FunctionRequests({})
     functions = await find_functions(app, **implicitly())
     program = await load_program(app, **implicitly())
     infra = await find_infra_summary(app, **implicitly())
     by_id = {}
     for name, handlers in functions.all:
-        by_id[name] = FunctionHandlers(handlers, UnitRequest.of(program, infra, roots_of(handlers)))
-    return _AllHandlers(by_id)
+        unit = UnitRequest.of(program, infra, roots_of(handlers))
+        by_id[name] = FunctionRequest(app, name, handlers, unit)
+    return FunctionRequests(by_id)
 
 
 @rule
-async def select_handlers(request: FunctionRequest) -> FunctionHandlers:
-    """Where an edit to another function stops, since this is then equal to what it was."""
-    gathered = await gather_handlers(request.app, **implicitly())
-    return gathered.by_id.get(request.id, FunctionHandlers())
+async def select_handlers(batch: Batch) -> FunctionRequests:
+    """Where an edit to another batch stops, since this is then equal to what it was."""
+    gathered = (await gather_handlers(batch.app, **implicitly())).by_id
+    return FunctionRequests({name: gathered[name] for name in batch.ids if name in gathered})
 
 
 @dataclass(frozen=True)

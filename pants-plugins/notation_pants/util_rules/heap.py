@@ -1,4 +1,4 @@
-"""Keeps the daemon small while it bundles.
+"""Tunes the daemon's memory for builds.
 
 Pants forks its daemon for every process, which takes time in proportion to the daemon's memory.
 Much of that is memory that glibc has kept after it was freed.
@@ -7,16 +7,23 @@ Much of that is memory that glibc has kept after it was freed.
 from __future__ import annotations
 
 import ctypes
-import time
+import gc
+import itertools
 
-_INTERVAL_SECONDS = 2
+# Giving memory back takes longer than it saves in a command with one process.
+_PROCESSES_BETWEEN_RELEASES = 16
+# Python's default is 700. It then walks all of the daemon several times in each cold build.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
 # Only glibc has it.
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
-_next_time = 0.0
+_calls = itertools.count(1)
 
 
 def release_freed_memory() -> None:
-    global _next_time
-    if _malloc_trim and time.monotonic() >= _next_time:
-        _next_time = time.monotonic() + _INTERVAL_SECONDS
+    """Call it after each process."""
+    if _malloc_trim and next(_calls) % _PROCESSES_BETWEEN_RELEASES == 0:
         _malloc_trim(0)
+
+
+gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

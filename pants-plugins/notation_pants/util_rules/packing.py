@@ -25,10 +25,10 @@ from notation_core.compiler.archive import Entry
 from notation_core.packages.native import foreign_names, native_keys
 from notation_core.packing.contents import CODE_GLOBS, Contents, read_contents, with_conditions
 from notation_core.packing.function import LISTED, Packed, Wanted, pack
-from notation_core.packing.groups import Group
+from notation_core.packing.groups import Group, Reason
 from notation_core.packing.output import METAFILE, OUTPUT
 from notation_core.packing.packer import PackedGroup, pack_group
-from notation_core.packing.report import Share, package_shares
+from notation_core.packing.report import Share, package_shares, reasons_of
 from notation_core.packing.steps import EsbuildResult, Install, Installed, RunEsbuild
 from notation_pants.compat import (
     collect_rules,
@@ -44,6 +44,7 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.subsystem import NotationSubsystem
+from notation_pants.util_rules.heap import release_freed_memory
 from notation_pants.util_rules.packages import (
     InstalledPackages,
     PackagesRequest,
@@ -158,6 +159,7 @@ async def _run_esbuild(
         timeout_seconds=timeout,
     )
     result = await execute_process(process, **implicitly())
+    release_freed_memory()
     written = await read_unretained(result.output_digest) if result.exit_code == 0 else ()
     return EsbuildResult(result.stderr, {file.path: file.content for file in written})
 
@@ -292,7 +294,11 @@ async def compress_files(files: _Files) -> _Compressed:
 @dataclass(frozen=True)
 class CompressedPackages:
     entries: tuple[Entry, ...] = ()
+    # All of their files, not compressed.
+    digest: Digest = EMPTY_DIGEST
     shares: tuple[Share, ...] = ()
+    reasons: tuple[tuple[str, Reason], ...] = ()
+    ships_es_modules: bool = False
 
 
 @rule
@@ -304,7 +310,11 @@ async def compress_packages(request: PackRequest) -> CompressedPackages:
         for (folder, _), part in zip(packages.folders, parts)
         for entry in part.entries
     )
-    return CompressedPackages(entries, tuple(package_shares(packages.packed, entries)))
+    packed = packages.packed
+    shares = tuple(package_shares(packed, entries))
+    return CompressedPackages(
+        entries, packages.digest, shares, reasons_of(packed), packed.ships_es_modules
+    )
 
 
 @dataclass(frozen=True)

@@ -22,9 +22,9 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.util_rules.app import App
-from notation_pants.util_rules.bundle import Bundle
 from notation_pants.util_rules.evaluation import find_declared_files
 from notation_pants.util_rules.repository import literal_glob
+from notation_pants.util_rules.zips import Bundle
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,8 @@ from notation_pants.compat import (
     read_unretained,
     rule,
 )
-from notation_pants.util_rules.bundle import Bundle
 from notation_pants.util_rules.repository import literal_glob
+from notation_pants.util_rules.zips import Bundle
 
 logger = logging.getLogger(__name__)
 

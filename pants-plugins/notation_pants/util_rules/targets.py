@@ -79,19 +79,34 @@ class _Members(EngineAwareReturnType):
         return not self.lacks_tools
 
 
+@dataclass(frozen=True)
+class _Sides:
+    infra: frozenset[str]
+    runtime: frozenset[str]
+    are_sound: bool
+
+
+@rule
+async def select_sides(app: App) -> _Sides:
+    """If `select_members` saw each edit, Pants would drop its check of evaluation and run that."""
+    program = await load_program(app, **implicitly())
+    compiled = await compile_program(app, **implicitly())
+    return _Sides(program.infra, program.runtime, not has_errors(compiled.diagnostics))
+
+
 @rule
 async def select_members(app: App) -> _Members:
     """All that targets need from the app's code, so most edits do not generate them again."""
-    program = await load_program(app, **implicitly())
-    if has_errors((await compile_program(app, **implicitly())).diagnostics):
-        return _Members(program.infra, program.runtime)
+    sides = await select_sides(app, **implicitly())
+    if not sides.are_sound:
+        return _Members(sides.infra, sides.runtime)
     try:
         functions = await find_functions(app, **implicitly())
     except ToolError:
         # Building the app reports it. Listing the repository needs no Node.
-        return _Members(program.infra, program.runtime, lacks_tools=True)
+        return _Members(sides.infra, sides.runtime, lacks_tools=True)
     ids = tuple(each.id for each in functions.all if functions.are_sound)
-    return _Members(program.infra, program.runtime, ids)
+    return _Members(sides.infra, sides.runtime, ids)
 
 
 def _refuse_unknown_files(app: App, override_keys: Iterable[str], paths: Iterable[str]) -> None:

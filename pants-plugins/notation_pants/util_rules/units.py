@@ -57,7 +57,8 @@ async def select_unit(request: UnitRequest) -> Unit:
 
 @rule(desc="Link a module", level=LogLevel.DEBUG)
 async def link_unit(request: UnitRequest) -> CompiledUnit:
-    return compile_unit(await select_unit(request, **implicitly()))
+    configuration = await read_configuration(AppFolder(request.folder), **implicitly())
+    return compile_unit(await select_unit(request, **implicitly()), configuration.lock_root)
 
 
 @rule(desc="Compile an app", level=LogLevel.DEBUG)

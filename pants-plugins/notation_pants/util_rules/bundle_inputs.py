@@ -1,0 +1,147 @@
+"""Prepares one function for esbuild: its own code, and the packages that this code imports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Optional
+
+from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent
+from pants.engine.rules import Rule
+
+from notation_core.compiler.app import bundle_inputs, forget_foreseen
+from notation_core.compiler.batch import folder_of
+from notation_core.compiler.emit.bundle import BundleInputs
+from notation_core.compiler.esbuild import BundleOptions
+from notation_core.compiler.link.unit import Unit
+from notation_core.compiler.link.uses import Read
+from notation_core.diagnostics import AppError, Diagnostic, Site
+from notation_core.packages.uses import first_sites, merged_uses
+from notation_core.packing.forwarders import function_forwarders
+from notation_core.packing.function import Wanted
+from notation_core.packing.groups import PackOptions
+from notation_pants.compat import collect_rules, concurrently, implicitly, rule, store_unretained
+from notation_pants.util_rules.functions import FunctionRequest, find_architecture
+from notation_pants.util_rules.modules import AppFolder, Configuration, read_configuration
+from notation_pants.util_rules.packing import (
+    DependenciesRequest,
+    PackRequest,
+    find_dependency_names,
+    pack_packages,
+)
+from notation_pants.util_rules.units import select_unit
+
+_DEFAULT_ARCHITECTURE = "x86_64"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """It holds no code, so that the daemon does not keep a copy for each function."""
+
+    # In the function's folder.
+    files: Digest = EMPTY_DIGEST
+    packages: Optional[PackRequest] = None
+    # What stands in for the packages, by its place in the batch.
+    forwarders: tuple[tuple[str, Digest], ...] = ()
+    # Each read with its file, and the places where it was written.
+    reads: tuple[tuple[Read, str, tuple[Site, ...]], ...] = ()
+    variables: tuple[tuple[str, Site], ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+async def inputs_of(request: FunctionRequest) -> tuple[BundleInputs, Unit, Configuration]:
+    """Raises AppError."""
+    unit = await select_unit(request.unit, **implicitly())
+    configuration = await read_configuration(AppFolder(request.app.folder), **implicitly())
+    externals = request.bundling.options.externals
+    inputs = bundle_inputs(request.handlers, unit, configuration.lock_root, externals)
+    return inputs, unit, configuration
+
+
+async def _wanted(
+    folder: str, inputs: BundleInputs, options: BundleOptions, configuration: Configuration
+) -> Wanted | None:
+    declared = await find_dependency_names(DependenciesRequest(folder), **implicitly())
+    strings, computes_names = inputs.names_in_strings()
+    named = tuple(sorted(strings & declared.in_production))
+    if not (inputs.imports or options.unbundled or (named and computes_names)):
+        return None
+    packing = PackOptions(options.externals, configuration.conditions, options.minify)
+    return Wanted(merged_uses(inputs.imports), packing, options.unbundled, named, computes_names)
+
+
+async def _packed(request: FunctionRequest, inputs: BundleInputs, wanted: Wanted) -> PackRequest:
+    app = request.app
+    asked = PackRequest(app.folder, wanted, app.install_scripts, _DEFAULT_ARCHITECTURE)
+    packages = await pack_packages(asked, **implicitly())
+    if packages.has_native:
+        chosen = await find_architecture(request, **implicitly())
+        asked = replace(asked, architecture=chosen.name or _DEFAULT_ARCHITECTURE)
+        packages = await pack_packages(asked, **implicitly())
+    sites = first_sites(inputs.imports)
+    refusals = [
+        Diagnostic(
+            f"{name} needs a native binary, and has none for Linux on {asked.architecture}",
+            sites.get(name),
+            "if its install script builds one, add it to the app's `install_scripts`; or add it "
+            "to `externals` and supply it in a layer",
+        )
+        for name in packages.foreign
+    ]
+    if mistakes := [*refusals, *packages.packed.mistakes(inputs.imports)]:
+        raise AppError(*mistakes)
+    return asked
+
+
+@dataclass(frozen=True)
+class _ForwardersRequest:
+    packages: PackRequest
+    lock_root: str
+
+
+@dataclass(frozen=True)
+class _Forwarders:
+    folders: tuple[tuple[str, Digest], ...] = ()
+
+
+@rule
+async def store_forwarders(request: _ForwardersRequest) -> _Forwarders:
+    """Most functions have the same ones. As mounts, Pants writes them to disk only once."""
+    loaders = (await pack_packages(request.packages, **implicitly())).packed.loaders
+    folders: dict[str, list[FileContent]] = {}
+    for path, text in function_forwarders(loaders, request.lock_root).items():
+        owner, _, name = f"/{path}".partition("/node_modules/")
+        folders.setdefault(f"{owner}/node_modules"[1:], []).append(FileContent(name, text))
+    digests = await concurrently(store_unretained(files) for files in folders.values())
+    return _Forwarders(tuple(zip(folders, digests)))
+
+
+async def _prepared(request: FunctionRequest) -> Prepared:
+    inputs, unit, configuration = await inputs_of(request)
+    options, asked, forwarders = request.bundling.options, None, _Forwarders()
+    files = inputs.with_source_maps() if options.source_map else inputs.files
+    if wanted := await _wanted(request.app.folder, inputs, options, configuration):
+        asked = await _packed(request, inputs, wanted)
+        needed = _ForwardersRequest(asked, configuration.lock_root)
+        forwarders = await store_forwarders(needed, **implicitly())
+    folder = folder_of(request.id)
+    stored = await store_unretained(FileContent(f"{folder}/{n}", text) for n, text in files.items())
+    forget_foreseen(unit, configuration.lock_root)
+    reads = (
+        (read, f"{folder}/{file}", tuple(inputs.read_sites[read]))
+        for read, file in sorted(inputs.reads.items())
+    )
+    mounts = tuple((f"{folder}/{place}", digest) for place, digest in forwarders.folders)
+    return Prepared(stored, asked, mounts, tuple(reads), tuple(inputs.variables.items()))
+
+
+@rule
+async def prepare_function(request: FunctionRequest) -> Prepared:
+    try:
+        return await _prepared(request)
+    except AppError as error:
+        return Prepared(diagnostics=error.diagnostics)
+
+
+def rules() -> Iterable[Rule]:
+    return collect_rules()
