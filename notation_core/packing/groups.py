@@ -87,10 +87,10 @@ class Group:
 
     def locate(self, path: str) -> tuple[str, str] | None:
         """The key of the member that holds a file, and the file's path within it."""
-        for folder in ancestors(path):
-            if folder in self.key_in:
-                return self.key_in[folder], path[len(folder) + 1 :]
-        return None
+        folder = path
+        while folder and folder not in self.key_in:
+            folder = folder.rpartition("/")[0]
+        return (self.key_in[folder], path[len(folder) + 1 :]) if folder else None
 
 
 def split(

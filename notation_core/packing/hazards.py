@@ -30,9 +30,13 @@ class Hazard(Enum):
 _CODE = (".js", ".json", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".jsx")
 _HOOKS = re.compile(r"\.(?:prototype\.(?:require|_compile)|_load|_resolveFilename) = ")
 _WORKERS = re.compile(r"new [\w$.]*Worker\(")
-_MAKES_A_LOADER = re.compile(
-    r"createRequire\b|__glob\(|mainModule\??\.require|Function\([^)\n]{0,200}\bimport\("
-)
+# One pattern for them all would be several times slower.
+_MAKES_A_LOADER = [
+    re.compile(r"createRequire\b"),
+    re.compile(r"__glob\("),
+    re.compile(r"mainModule\??\.require"),
+    re.compile(r"Function\([^)\n]{0,200}\bimport\("),
+]
 _HARMLESS_AFTER_REQUIRE = r"""(?:
     \("(?:[^"\\]|\\.)*"\)          # A literal name, of Node's or of a package that is not here.
   | \.extensions\b
@@ -58,7 +62,7 @@ def hazards_in(module: Input, warnings: Collection[str], has_require: bool) -> I
         yield Hazard.WORKERS
     if (
         "unsupported-dynamic-import" in warnings
-        or _MAKES_A_LOADER.search(text)
+        or any(pattern.search(text) for pattern in _MAKES_A_LOADER)
         or (has_require and _REAL_REQUIRE.search(text))
     ):
         yield Hazard.COMPUTED
@@ -76,7 +80,7 @@ def hazards_in(module: Input, warnings: Collection[str], has_require: bool) -> I
 
 def _uses_of_module(text: str) -> Iterator[Hazard]:
     """A bundle's `module` has nothing but `exports`."""
-    parameter = _MODULE_PARAMETER.search(text)
+    parameter = _MODULE_PARAMETER.search(text) if "__commonJS" in text else None
     if parameter is None:
         return
     for use in re.compile(rf"{re.escape(parameter[1])}\b").finditer(text, parameter.end()):

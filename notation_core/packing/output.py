@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from notation_core.packages.uses import Use
 from notation_core.packing.groups import Group, Placed
 from notation_core.resolution.tree import join
 
@@ -30,7 +31,10 @@ _WARNINGS = (
 )
 _ONLY_VITE_SETS = ("env", "hot", "vitest")
 _COMMON = ("--platform=node", "--target=node20", "--charset=utf8", "--color=false", "--log-limit=0")
-_SECTION = re.compile(rf"^  // (?:(?:require|import)\(.*\) in )?{re.escape(ROOT)}/(.*)\n", re.M)
+# It looks back for the start of the line, since a pattern that begins with text is far faster.
+_SECTION = re.compile(
+    rf"//(?<=^  //) (?:(?:require|import)\(.*\) in )?{re.escape(ROOT)}/(.*)\n", re.M
+)
 _WRAPPER = re.compile(r"^  var (\S+) = __(commonJS|esm)\(\{$", re.M)
 _NAMESPACE = re.compile(r"^  var (\S+_exports\d*) = \{\};$", re.M)
 _MESSAGE = re.compile(
@@ -42,18 +46,26 @@ def use_file(number: int, placed: Placed) -> str:
     return join(placed.folder, f"use{number}.{'cjs' if placed.use.is_require else 'mjs'}")
 
 
-def entry_files(group: Group) -> dict[str, bytes]:
-    """A module for each use, which esbuild wraps so that it runs only when it is asked for."""
-    files = {use_file(at, each): _use_module(each) for at, each in enumerate(group.uses)}
-    lazy = ", ".join(f"import({json.dumps(f'./{name}')})" for name in files)
+def entry_files(group: Group, barrels: Mapping[Placed, str]) -> dict[str, bytes]:
+    """A module for each use, which esbuild wraps so that it runs only when it is asked for.
+
+    `barrels` has the text of a module that a use imports in place of its package.
+    """
+    files, names = {}, [use_file(at, each) for at, each in enumerate(group.uses)]
+    for at, placed in enumerate(group.uses):
+        specifier = placed.use.package.specifier
+        if placed in barrels:
+            specifier = f"./barrel{at}.mjs"
+            files[join(placed.folder, specifier)] = barrels[placed]
+        files[names[at]] = _use_module(placed.use, json.dumps(specifier))
+    lazy = ", ".join(f"import({json.dumps(f'./{name}')})" for name in names)
     # Naming these two globals makes esbuild give each wrapper's own a number.
     files[_ENTRY] = f"globalThis.uses = () => [module, exports, {lazy}];"
     files["package.json"] = "{}"
     return {f"{ROOT}/{name}": text.encode() for name, text in files.items()}
 
 
-def _use_module(placed: Placed) -> str:
-    use, specifier = placed.use, json.dumps(placed.use.package.specifier)
+def _use_module(use: Use, specifier: str) -> str:
     if use.is_require:
         return f"module.exports = require({specifier});"
     # Getters keep bindings live, and esbuild warns of each name that an ES module lacks.
@@ -171,7 +183,9 @@ class Input:
 class Output:
     def __init__(self, text: bytes, metafile: bytes) -> None:
         self.inputs = {each.path: each for each in _inputs(json.loads(metafile)["inputs"])}
-        start, *pieces = _SECTION.split(text.decode(errors="surrogateescape"))
+        parts = _SECTION.split(text.decode(errors="surrogateescape"))
+        parts[:-1:2] = [each.removesuffix("  ") for each in parts[:-1:2]]
+        start, *pieces = parts
         # esbuild's own functions.
         self.helpers = start.partition("(() => {\n")[2]
         # It puts licences after its own closing line.

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from notation_core.compiler.link.program import is_external
 from notation_core.packages.uses import Use
+from notation_core.packing.barrels import ShortBarrel, short_barrel
 from notation_core.packing.contents import Contents
 from notation_core.packing.groups import Group, Placed, Reason
 from notation_core.packing.hazards import Hazard, hazards_in
@@ -85,12 +86,24 @@ class PackedGroup:
 
 
 def pack_group(group: Group) -> GroupSteps[PackedGroup]:
-    return _Packer(group).run()
+    barrels: dict[Placed, ShortBarrel] = {}
+    for placed in group.uses:
+        if not group.unbundled and (barrel := (yield from short_barrel(group, placed))):
+            barrels[placed] = barrel
+    if barrels:
+        trial = _Packer(group, {placed: each.text for placed, each in barrels.items()})
+        packed = yield from trial.run()
+        # A real barrel that a module imports would load in another order than it does under Node.
+        is_bypassed = trial.read.isdisjoint(each.path for each in barrels.values())
+        if is_bypassed and trial.trusts_annotations and not (packed.shipped or packed.problems):
+            return packed
+    return (yield from _Packer(group, {}).run())
 
 
 class _Packer:
-    def __init__(self, group: Group) -> None:
+    def __init__(self, group: Group, barrels: Mapping[Placed, str]) -> None:
         self.group = group
+        self.entry_files = entry_files(group, barrels)
         self.uses = {use_file(at, each): each for at, each in enumerate(group.uses)}
         self.contents: dict[str, Contents] = {}
         self.problems: list[Problem] = []
@@ -102,6 +115,7 @@ class _Packer:
         self.hidden: set[str] = set()
         # What the runs have shown. Later ones do not see inside the members that ship.
         self.lacks: dict[Use, set[str]] = {each.use: set() for each in group.uses}
+        self.read: set[str] = set()
         self.imported: set[tuple[str, str]] = set()
         self.es_modules: set[tuple[str, str]] = set()
         self.undeclared: set[tuple[str, str]] = set()
@@ -120,6 +134,7 @@ class _Packer:
                     self._refuse_all(f"esbuild failed: {log[-500:]}")
                 continue
             output = Output(result.outputs[OUTPUT], result.outputs[METAFILE])
+            self.read.update(output.inputs)
             yield from self._learn_from_output(output, messages)
             if self._next_run() == asked and not self.problems:
                 return (yield from self._finish(output))
@@ -132,7 +147,7 @@ class _Packer:
         sdk = {each.key for each in group.members if each.name.startswith(_AWS_SDK)}
         return RunEsbuild(
             bundle_arguments(group, externals, self.trusts_annotations),
-            entry_files(group),
+            self.entry_files,
             {f"{ROOT}/{folder}": key for folder, key in group.folders},
             {f"{ROOT}/{at}": relative(home, posixpath.dirname(at)) for at, home in group.links},
             frozenset(sdk - self.shipped.keys() if self.prefers_es_modules else ()),
@@ -335,10 +350,11 @@ class _Packer:
 
     def _awaited_imports(self, module: Input) -> Iterator[str]:
         """A bundle turns import statements into `require`, which cannot load every ES module."""
+        externals = self.group.options.externals
         for edge in module.edges:
             if not edge.is_statement or is_builtin(edge.specifier):
                 continue
-            is_supplied = is_external(edge.specifier, self.group.options.externals)
+            is_supplied = not edge.is_bundled and is_external(edge.specifier, externals)
             if edge.target and self._is_shipped_es_module(edge.target):
                 yield _shown(edge.target)
             elif is_supplied and not edge.specifier.startswith(_AWS_SDK):

@@ -39,6 +39,14 @@ class ReadContents:
 
 
 @dataclass(frozen=True)
+class ReadFiles:
+    """Answered with the bytes of each file of a member that a glob matches, by path."""
+
+    key: str
+    glob: str
+
+
+@dataclass(frozen=True)
 class Install:
     """Answered with an `Installed`."""
 
@@ -61,5 +69,5 @@ class PackGroups:
 
 
 _T = TypeVar("_T")
-GroupSteps = Generator[Union[RunEsbuild, ReadContents], Any, _T]
+GroupSteps = Generator[Union[RunEsbuild, ReadContents, ReadFiles], Any, _T]
 Steps = Generator[Union[Install, PackGroups], Any, _T]

@@ -303,6 +303,92 @@ def test_a_package_that_rightly_has_no_effects_is_shaken(build):
     assert "left out" not in built.files["bundled/p.cjs"]
 
 
+BARREL = """
+    /* A licence. */
+    export { default as a, b as c } from './lib/a.js'; // Why.
+    export * as space from "./lib/space.js"
+    export * from "./lib/star.js";
+    export { unread } from "./lib/unread.js";
+    """
+BEHIND_THE_BARREL = {
+    "lib/a.js": 'globalThis.order = ["a"]; export default 1; export const b = 2;',
+    "lib/space.js": 'globalThis.order.push("space"); export const d = 3;',
+    "lib/star.js": "export const e = 4;",
+    "lib/unread.js": "export const unread = 5;",
+}
+
+
+@pytest.mark.parametrize(
+    "entry", [{"main": "index.js"}, {"exports": {"require": "./no.cjs", "import": "./index.js"}}]
+)
+def test_what_no_name_takes_from_a_barrel_is_not_even_read(build, entry):
+    manifest = {**ESM, **entry, "sideEffects": False}
+    files = {"index.js": BARREL, **BEHIND_THE_BARREL, "package.json": manifest}
+    code = 'import { space, e, c, a } from "p"; export default [a, c, space.d, e, globalThis.order]'
+    built = build({"p": files}, code)
+
+    assert built.agreed() == [1, 2, 3, 4, ["a", "space"]]
+    assert built.function.packing.runs == 1
+    assert "lib/star.js" in built.function.packing.last_metafile
+    assert "unread" not in built.function.packing.last_metafile
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"package.json": {**ESM, "main": "index.js"}},
+        {"lib/package.json": json.dumps(ESM)},
+        {"lib/a.js": f'import "./unread.js"; {BEHIND_THE_BARREL["lib/a.js"]}'},
+    ],
+    ids=["no promise", "an inner package.json", "a broken promise"],
+)
+def test_a_barrel_is_whole_unless_its_modules_have_no_effects(build, changes):
+    files = {
+        "index.js": BARREL + 'export { other } from "./lib/other.js";',
+        **BEHIND_THE_BARREL,
+        "lib/other.js": "globalThis.ran = true; export const other = 6;",
+        "package.json": {**ESM, "main": "index.js", "sideEffects": False},
+        **changes,
+    }
+    code = 'import { a } from "p"; export default [a, globalThis.ran];'
+
+    assert build({"p": files}, code).agreed() == [1, True]
+
+
+def test_modules_that_import_their_own_barrel_load_in_its_order(build):
+    files = {
+        "index.js": "\n".join(f'export {{ {n} }} from "./{n}.js";' for n in "ABC"),
+        "A.js": 'import { B } from "./index.js"; export class A { static make = () => new B(); }',
+        "B.js": 'import { A } from "./index.js"; export class B extends A {}',
+        "C.js": "export class C {}",
+        "package.json": {**ESM, "main": "index.js", "sideEffects": False},
+    }
+    code = 'import { A } from "p"; export default A.make() instanceof A;'
+
+    assert build({"p": files}, code).agreed() is True
+
+
+def test_a_package_with_a_barrel_can_still_ship_as_files(build):
+    files = {
+        "index.js": 'export { a } from "./a.js";\nexport { b } from "./b.js";',
+        "a.js": 'export const a = import.meta.url.endsWith("/p/a.js");',
+        "b.js": "export const b = 2;",
+        "package.json": {**ESM, "main": "index.js", "sideEffects": False},
+    }
+    built = build({"p": files}, 'export { a as default } from "p";')
+
+    assert (built.agreed(), built.shipped) == (True, {"p"})
+
+
+def test_a_name_that_a_barrel_lacks_is_a_mistake(build):
+    manifest = {**ESM, "main": "index.js", "sideEffects": False}
+    files = {"index.js": 'export { a } from "./a.js";', "a.js": "export const a = 1;"}
+    built = build({"p": {**files, "package.json": manifest}}, 'export { z as default } from "p";')
+
+    with pytest.raises(AppError, match="does not export a value named z"):
+        built.function.call()
+
+
 COUNTER = "let n = 0; exports.next = () => ++n;"
 LOADER = "module.exports = (name) => require(name);"
 

@@ -11,7 +11,7 @@ from notation_core.packing.contents import CODE_GLOBS, read_contents, with_condi
 from notation_core.packing.function import LISTED, pack
 from notation_core.packing.output import METAFILE, OUTPUT
 from notation_core.packing.packer import pack_group
-from notation_core.packing.steps import EsbuildResult, Install, Installed, RunEsbuild
+from notation_core.packing.steps import EsbuildResult, Install, Installed, ReadFiles, RunEsbuild
 from notation_core.resolution.files import DiskFiles
 
 
@@ -66,6 +66,9 @@ class Packing:
         def answer(step):
             if isinstance(step, RunEsbuild):
                 return self._run(step)
+            if isinstance(step, ReadFiles):
+                files = self._files(step.key, [step.glob])
+                return {name: path.read_bytes() for name, path in files.items()}
             return [self._contents(group, key) for key in step.keys]
 
         return drive(pack_group(group), answer)
@@ -85,6 +88,8 @@ class Packing:
                 (sandbox / path).symlink_to(target)
             done = subprocess.run([self.esbuild, *step.arguments], cwd=sandbox, capture_output=True)
             made = [path for path in (OUTPUT, METAFILE) if (sandbox / path).exists()]
+            if METAFILE in made:
+                self.last_metafile = (sandbox / METAFILE).read_text()
             return EsbuildResult(
                 done.stderr, {path: (sandbox / path).read_bytes() for path in made}
             )

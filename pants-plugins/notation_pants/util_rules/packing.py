@@ -29,7 +29,7 @@ from notation_core.packing.groups import Group, Reason
 from notation_core.packing.output import METAFILE, OUTPUT
 from notation_core.packing.packer import PackedGroup, pack_group
 from notation_core.packing.report import Share, package_shares, reasons_of
-from notation_core.packing.steps import EsbuildResult, Install, Installed, RunEsbuild
+from notation_core.packing.steps import EsbuildResult, Install, Installed, ReadFiles, RunEsbuild
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -66,6 +66,24 @@ async def read_package(package: _Package) -> Contents:
     code = await digest_subset_to_digest(DigestSubset(package.digest, PathGlobs(CODE_GLOBS)))
     files = {file.path: file.content for file in await read_unretained(code)}
     return read_contents(files, package.peers)
+
+
+@dataclass(frozen=True)
+class _Matching:
+    digest: Digest
+    glob: str
+
+
+@dataclass(frozen=True)
+class _Texts:
+    by_path: Mapping[str, bytes] = field(hash=False)
+
+
+@rule
+async def read_some_files(files: _Matching) -> _Texts:
+    globs = PathGlobs([f"./{files.glob}"])
+    found = await read_unretained(await digest_subset_to_digest(DigestSubset(files.digest, globs)))
+    return _Texts({file.path: file.content for file in found})
 
 
 @dataclass(frozen=True)
@@ -189,6 +207,8 @@ async def pack_one_group(
             answer = await _run_esbuild(
                 step, group.title, digests, esbuild, notation.bundle_timeout
             )
+        elif isinstance(step, ReadFiles):
+            answer = (await read_some_files(_Matching(digests[step.key], step.glob))).by_path
         else:
             answer = await concurrently(read_package(packages[key]) for key in step.keys)
 
