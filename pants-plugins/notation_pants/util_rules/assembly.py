@@ -113,8 +113,10 @@ async def build_app(app: App) -> BuiltApp:
     found = list(evaluation.diagnostics)
     if evaluation.record is None:
         return BuiltApp((*compiled.diagnostics, *map(compiled.at_users_lines, found)))
-    bundles = dict((await bundle_functions(app, **implicitly())).by_id)
-    assembled = await assemble(app, **implicitly())
+    bundled, assembled = await concurrently(
+        bundle_functions(app, **implicitly()), assemble(app, **implicitly())
+    )
+    bundles = dict(bundled.by_id)
     found += _assembler_diagnostics(assembled.result, bundles)
     prebuilt = [
         PrebuiltRequest(app, name, c["type"] == "zip", c["path"], c["site"] and Site(**c["site"]))
