@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import shutil
 import signal
@@ -66,7 +65,7 @@ def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
         raise NotationError("dev needs moto: pip install 'notation-pants[dev]'")
     env_source = options.env_source_of(args)
 
-    # Before moto loads, so that Pants starts meanwhile, and with the user's own variables.
+    # Before moto loads, so that Pants writes the app's types meanwhile.
     builds = _builds(assembly.folder, console)
     cleanup.callback(builds.stop)
     scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="notation-dev-")))
@@ -87,9 +86,9 @@ def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
 
 
 def _builds(folder: Path, console: Console) -> FolderBuilds | PantsBuilds:
-    command = os.environ.get("NOTATION_REBUILD")
-    if command and folder == Path(os.environ["NOTATION_ASSEMBLY"]):
-        return PantsBuilds(json.loads(command), Path(os.environ["NOTATION_BUILD_ROOT"]), console)
+    log = os.environ.get("NOTATION_BUILDS_LOG")
+    if log and folder == Path(os.environ["NOTATION_ASSEMBLY"]):
+        return PantsBuilds(Path(os.environ["NOTATION_BUILD_ROOT"]), log, console)
     return FolderBuilds(folder)
 
 

@@ -13,6 +13,7 @@ import inspect
 import itertools
 import logging
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, cast, overload
 
 from pants.version import PANTS_SEMVER
@@ -38,6 +39,7 @@ from pants.init.engine_initializer import GraphScheduler, GraphSession
 
 __all__ = [
     "add_prefix",
+    "around_each_run_of_goals",
     "before_each_command",
     "before_each_loop",
     "before_each_run_of_goals",
@@ -372,3 +374,14 @@ def before_each_loop(action: Callable[[Scheduler], None]) -> None:
 
 def before_each_run_of_goals(action: Callable[[Specs], None]) -> None:
     _call_before(GraphSession, "run_goal_rules", lambda _, keywords: action(keywords["specs"]))
+
+
+def around_each_run_of_goals(context: Callable[[Scheduler], AbstractContextManager[None]]) -> None:
+    original = GraphSession.run_goal_rules
+
+    @functools.wraps(original)
+    def surrounded(self: GraphSession, **keywords: Any) -> int:
+        with context(self.scheduler_session.scheduler):
+            return original(self, **keywords)
+
+    GraphSession.run_goal_rules = surrounded  # type: ignore[method-assign]

@@ -1,5 +1,7 @@
 """The example, built by Pants: deployed to moto, and run by `pants run :app -- dev`."""
 
+from functools import partial
+
 from support.dev_session import DevSession, request
 
 APP = "examples/orders"
@@ -46,10 +48,27 @@ def test_dev_serves_the_example_and_follows_edits(pants_repo):
 
         [served] = [p for p in repo.daemon().children() if "dev" in p.cmdline()]
         commands = [" ".join(process.cmdline()) for process in dev.watch(served)]
-        assert any("--loop" in command for command in commands)
         assert any("worker.mjs" in command for command in commands)
         dev.interrupt()
         assert dev.survivors() == []
         assert "Traceback" not in dev.output
     assert list(repo.root.glob(".notation/dev-*")) == []
     assert not (repo.root / ".notation/state.db").exists()
+
+    # The daemon is free again, and no longer builds after each edit.
+    repo.edit(HANDLERS, '"gladly"', '"later"')
+    repo.run("package", f"{APP}:app")
+    assert '"later"' in repo.read(f"dist/{APP}/functions/checkout/index.mjs")
+    assert list(repo.root.glob(".notation/dev-*")) == []
+
+
+def test_dev_follows_edits_with_no_daemon_and_no_watcher(pants_repo):
+    repo = pants_repo
+    repo.copy(APP)
+    flags = ("--no-pantsd", "--no-watch-filesystem")
+    command = repo.command(*flags, "run", f"{APP}:app", "--", "dev", "--port", "0")
+    with DevSession(command, patience=600, cwd=repo.root) as dev:
+        orders = f"{dev.url('API shop')}/orders"
+        for old, new in (("accepted: true", "accepted: 1"), ("accepted: 1", "accepted: 2")):
+            dev.after(partial(repo.edit, HANDLERS, old, new), r"^\[dev\] Reloaded checkout")
+        assert request("POST", orders, "a scone").json == {"accepted": 2}

@@ -1,77 +1,177 @@
 """Rebuilds for `pants run :app -- dev`.
 
-A daemon runs one command at a time, and `dev` is that command until it exits. So `dev` starts a
-second Pants, with no daemon, that loops on this goal. See `notation_core/dev/builds.py`.
+A daemon runs one command at a time, and `dev` is that command until it exits. So a thread beside
+it asks the same engine for a build after each change. `notation_core/dev/builds.py` is the other
+end: it makes a folder, and this thread writes each build there, with a line in its log.
 """
 
 from __future__ import annotations
 
+import itertools
 import json
-import os
-import sys
+import shutil
+import threading
 import uuid
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional
 
-from pants.base.build_root import BuildRoot
-from pants.base.specs import Specs
+from pants.base.build_environment import get_buildroot
 from pants.engine.addresses import Address
-from pants.engine.fs import Workspace
-from pants.engine.goal import Goal, GoalSubsystem
-from pants.engine.rules import Rule
+from pants.engine.environment import EnvironmentName
+from pants.engine.fs import Digest
+from pants.engine.internals.scheduler import Scheduler, SchedulerSession
+from pants.engine.internals.selectors import Params
+from pants.engine.internals.session import SessionValues
+from pants.engine.rules import QueryRule, Rule
+from pants.init.engine_initializer import determine_bootstrap_environment
+from pants.util.logging import LogLevel
 
 from notation_core.diagnostics import has_errors
-from notation_pants.compat import collect_rules, concurrently, goal_rule, implicitly
-from notation_pants.goals.types import refresh_types
-from notation_pants.util_rules.app import app_of
+from notation_core.typegen.support import out_of_date
+from notation_pants.compat import (
+    around_each_run_of_goals,
+    collect_rules,
+    concurrently,
+    implicitly,
+    rule,
+)
+from notation_pants.goals.types import type_files
+from notation_pants.util_rules.app import AppRequest, read_app
 from notation_pants.util_rules.assembly import build_app
+from notation_pants.util_rules.freshness import catch_up
 from notation_pants.util_rules.report import rendered
 
-_OUTPUT_VARIABLE = "NOTATION_DEV_OUTPUT"
+_LOG = "builds.jsonl"
+# An editor may save several files, or one in several steps.
+_SETTLING_SECONDS = 0.05
+_TICK_SECONDS = 0.1
 
 
-class RebuildSubsystem(GoalSubsystem):
-    name = "notation-dev-rebuild"
-    help = "Build an app and its types for a running `notation dev`."
+@dataclass(frozen=True)
+class _RebuildRequest:
+    app: Address
 
 
-class Rebuild(Goal):
-    subsystem_cls = RebuildSubsystem
-    environment_behavior = Goal.EnvironmentBehavior.LOCAL_ONLY
+@dataclass(frozen=True, eq=False)
+class _Rebuilt:
+    messages: str
+    # None if the app has errors.
+    deployable: Optional[Digest]
+    types: Mapping[str, bytes]
 
 
-def rebuild_command(app: Address, pants_args: Sequence[str]) -> list[str]:
-    """This same Pants, with the flags that the user put before the goal."""
-    flags = takewhile(lambda argument: argument.startswith("-"), pants_args[1:])
-    return [
-        *(sys.executable, "-m", "pants", "--level=warn", *flags),
-        *("--no-pantsd", "--loop", "--watch-filesystem", "--no-dynamic-ui"),
-        *(RebuildSubsystem.name, f"//{app.spec_path}:{app.target_name}"),
-    ]
-
-
-@goal_rule
-async def rebuild(specs: Specs, build_root: BuildRoot, workspace: Workspace) -> Rebuild:
-    # Once a goal declares a side effect, the loop misses every edit until the goal ends. Ours are
-    # safe to repeat, so none is declared, which is also why this prints without a Console.
-    workspace = replace(workspace, _enforce_effects=False)
-    # Resolving the address would generate the app's targets, which nothing here needs.
-    [literal] = specs.includes.address_literals
-    app = await app_of(Address(literal.path_component, target_name=literal.target_component))
-    built, (_, type_problems) = await concurrently(
-        build_app(app, **implicitly()), refresh_types([app.address], build_root, workspace)
+@rule
+async def rebuild(request: _RebuildRequest) -> _Rebuilt:
+    app = await read_app(AppRequest(request.app), **implicitly())
+    built, (types, type_problems) = await concurrently(
+        build_app(app, **implicitly()), type_files([app.address])
     )
-    if diagnostics := (*built.diagnostics, *type_problems):
-        print(await rendered(diagnostics))
-    folder = None
-    if not has_errors(built.diagnostics):
-        folder = f"{os.environ[_OUTPUT_VARIABLE]}/{uuid.uuid4().hex}"
-        workspace.write_digest(built.deployable, path_prefix=folder)
-    print(json.dumps({"notation_built": folder}), flush=True)
-    return Rebuild(exit_code=0)
+    diagnostics = (*built.diagnostics, *type_problems)
+    messages = await rendered(diagnostics) if diagnostics else ""
+    return _Rebuilt(messages, None if has_errors(built.diagnostics) else built.deployable, types)
+
+
+class _Rebuilder:
+    """It belongs to one command, and does nothing unless that asks it to follow an app."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.folder = f".notation/dev-{uuid.uuid4().hex}"
+        self._root = Path(get_buildroot())
+        self._scheduler = scheduler
+        self._session: SchedulerSession | None = None
+        self._threads: list[threading.Thread] = []
+        self._has_ended = threading.Event()
+
+    def follow(self, app: Address, values: SessionValues, has_watcher: bool) -> None:
+        if self._session:
+            return
+        self._session = self._scheduler.new_session(
+            "notation-dev", max_workunit_level=LogLevel.WARN, session_values=values
+        )
+        self._threads.append(threading.Thread(target=self._loop, args=(self._session, app)))
+        if not has_watcher:
+            self._threads.append(threading.Thread(target=self._look_for_changes))
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        if self._session is None:
+            return
+        self._has_ended.set()
+        self._session.cancel()
+        for thread in self._threads:
+            thread.join()
+        shutil.rmtree(self._root / self.folder, ignore_errors=True)
+
+    def _look_for_changes(self) -> None:
+        while not self._has_ended.wait(_TICK_SECONDS):
+            catch_up(self._scheduler)
+
+    def _loop(self, session: SchedulerSession, app: Address) -> None:
+        while not (self._root / self.folder).exists():
+            if self._has_ended.wait(_TICK_SECONDS):
+                return
+        # A session that is cancelled raises this.
+        with suppress(KeyboardInterrupt):
+            params = Params(_RebuildRequest(app), determine_bootstrap_environment(session))
+            for number in itertools.count():
+                folder: str | None = None
+                try:
+                    messages, folder = self._next_build(session, params, f"{self.folder}/{number}")
+                except Exception as error:
+                    # Raised, it would reach only the daemon's log, and edits would stop arriving.
+                    messages = str(error)
+                self._tell(messages, folder)
+                if self._has_ended.wait(_SETTLING_SECONDS):
+                    return
+
+    def _next_build(
+        self, session: SchedulerSession, params: Params, folder: str
+    ) -> tuple[str, str | None]:
+        """After the first, it waits for a change."""
+        session.new_run_id()
+        asked = [(_Rebuilt, params)]
+        request = session.execution_request(asked, poll=True, poll_delay=_SETTLING_SECONDS)
+        [built] = session.execute(request)
+        for path, text in out_of_date(self._root, built.types).items():
+            (self._root / path).parent.mkdir(parents=True, exist_ok=True)
+            (self._root / path).write_bytes(text)
+        if built.deployable is None:
+            return built.messages, None
+        session.write_digest(built.deployable, path_prefix=folder)
+        return built.messages, folder
+
+    def _tell(self, messages: str, folder: str | None) -> None:
+        log = self._root / self.folder / _LOG
+        # `dev` removes its folder as it ends.
+        with suppress(FileNotFoundError), log.open("a", encoding="utf-8") as file:
+            file.write(json.dumps({"messages": messages, "folder": folder}) + "\n")
+
+
+_rebuilder: _Rebuilder
+
+
+@contextmanager
+def _with_rebuilder(scheduler: Scheduler) -> Iterator[None]:
+    global _rebuilder
+    _rebuilder = _Rebuilder(scheduler)
+    try:
+        yield
+    finally:
+        _rebuilder.stop()
+
+
+def follow_app(app: Address, values: SessionValues, has_watcher: bool) -> str:
+    """Rebuilds it until the command ends. Gives the log, from the build root."""
+    _rebuilder.follow(app, values, has_watcher)
+    return f"{_rebuilder.folder}/{_LOG}"
+
+
+around_each_run_of_goals(_with_rebuilder)
 
 
 def rules() -> Iterable[Rule]:
-    # The goal exists only in that second Pants, so it is no part of what users can run.
-    return collect_rules() if _OUTPUT_VARIABLE in os.environ else ()
+    return [*collect_rules(), QueryRule(_Rebuilt, (_RebuildRequest, EnvironmentName))]

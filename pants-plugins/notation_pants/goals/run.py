@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ from pants.engine.fs import AddPrefix, MergeDigests
 from pants.engine.internals.session import SessionValues
 from pants.engine.rules import Rule
 from pants.engine.unions import UnionRule
-from pants.option.options_bootstrapper import OptionsBootstrapper
+from pants.option.global_options import GlobalOptions
 
 from notation_pants.compat import (
     add_prefix,
@@ -22,7 +21,7 @@ from notation_pants.compat import (
     merge_digests,
     rule,
 )
-from notation_pants.goals.dev import rebuild_command
+from notation_pants.goals.dev import follow_app
 from notation_pants.goals.package import checked_build
 from notation_pants.target_types import AssemblyFolderField, PlanAppField
 from notation_pants.util_rules.app import App, AppRequest, app_of, planned_app, read_app
@@ -34,12 +33,12 @@ _FOLDER = "assembly"
 
 
 async def notation_command(
-    app: App, arguments: list[str], build_root: BuildRoot, rebuild: list[str] | None = None
+    app: App, arguments: list[str], build_root: BuildRoot, builds_log: str | None = None
 ) -> RunRequest:
-    """`rebuild` is the command that `dev`, and only `dev`, keeps its build current with."""
+    """`builds_log` is where `dev`, and only `dev`, hears of later builds."""
     built, cli, node = await concurrently(
         checked_build(app),
-        build_cli(CliRequest(interactive=True, dev=bool(rebuild)), **implicitly()),
+        build_cli(CliRequest(interactive=True, dev=bool(builds_log)), **implicitly()),
         find_local_node(**implicitly()),
     )
     env = {
@@ -50,8 +49,8 @@ async def notation_command(
         "NOTATION_OUTPUT_PATH": app.output_path,
         "NOTATION_NODE": node.path,
     }
-    if rebuild:
-        env["NOTATION_REBUILD"] = json.dumps(rebuild)
+    if builds_log:
+        env["NOTATION_BUILDS_LOG"] = builds_log
     sites = await declared_sites(app, **implicitly())
     deployable = await merge_digests(MergeDigests([built.deployable, sites.digest]))
     digest = await add_prefix(AddPrefix(deployable, _FOLDER))
@@ -66,12 +65,16 @@ class RunAppFieldSet(RunFieldSet):
 
 @rule
 async def run_app(
-    field_set: RunAppFieldSet, build_root: BuildRoot, run: RunSubsystem, session: SessionValues
+    field_set: RunAppFieldSet,
+    build_root: BuildRoot,
+    run: RunSubsystem,
+    options: GlobalOptions,
+    session: SessionValues,
 ) -> RunRequest:
-    app, rebuild = await app_of(field_set.address), None
+    app, builds_log = await app_of(field_set.address), None
     if tuple(run.args[:1]) == ("dev",):
-        rebuild = rebuild_command(app.address, session[OptionsBootstrapper].args)
-    return await notation_command(app, [], build_root, rebuild)
+        builds_log = follow_app(app.address, session, options.watch_filesystem)
+    return await notation_command(app, [], build_root, builds_log)
 
 
 @dataclass(frozen=True)

@@ -51,10 +51,8 @@ async def _files_for(group: AppsInFolder) -> tuple[dict[str, bytes], tuple[Diagn
         return {}, error.diagnostics
 
 
-async def refresh_types(
-    members: Iterable[Address], build_root: BuildRoot, workspace: Workspace
-) -> tuple[list[str], list[Diagnostic]]:
-    """Write the types of the apps that own `members`. Gives the paths written, and any mistakes."""
+async def type_files(members: Iterable[Address]) -> tuple[dict[str, bytes], list[Diagnostic]]:
+    """For the apps that own `members`, by path, with any mistakes."""
     groups, sdk, node_types = await concurrently(
         apps_by_folder(members), load_sdk(**implicitly()), install_node_types(**implicitly())
     )
@@ -65,12 +63,7 @@ async def refresh_types(
     for own, found in await concurrently(_files_for(group) for group in groups):
         files.update(own)
         problems += found
-    # Writing an equal file would wake editors, and `--loop` itself.
-    changed = out_of_date(build_root.pathlib_path, files)
-    if changed:
-        digest = await store_unretained(FileContent(*entry) for entry in changed.items())
-        workspace.write_digest(digest)
-    return summary_of(changed), problems
+    return files, problems
 
 
 class NotationTypesSubsystem(GoalSubsystem):
@@ -95,12 +88,17 @@ async def write_types(
     if not members:
         console.print_stderr("No Notation app was named. Try `notation-types ::`.")
         return NotationTypes(exit_code=0)
-    written, problems = await refresh_types(members, build_root, workspace)
-    for path in written:
+    files, problems = await type_files(members)
+    # Writing an equal file would wake editors, and `--loop` itself.
+    changed = out_of_date(build_root.pathlib_path, files)
+    if changed:
+        digest = await store_unretained(FileContent(*entry) for entry in changed.items())
+        workspace.write_digest(digest)
+    for path in summary_of(changed):
         console.print_stdout(f"Wrote {path}")
     if problems:
         console.print_stderr(await rendered(problems))
-    elif not written:
+    elif not changed:
         console.print_stdout("The types are up to date.")
     return NotationTypes(exit_code=1 if problems else 0)
 

@@ -27,7 +27,7 @@ def keep_fresh(folder: str) -> None:
     _stamps().add(folder)
 
 
-def _catch_up(scheduler: Scheduler) -> None:
+def catch_up(scheduler: Scheduler) -> None:
     changes = _stamps().take_changes()
     if changes.has_replaced_folder or len(changes.paths) > _BURST:
         _stamps().forget_earlier_reads()
@@ -40,12 +40,12 @@ def _catch_up(scheduler: Scheduler) -> None:
 def _catch_up_with_moves(scheduler: Scheduler) -> None:
     """A loop hears of other changes in the end, and would run twice if it were told again."""
     if _stamps().has_replaced_folder():
-        _catch_up(scheduler)
+        catch_up(scheduler)
 
 
 def _is_utf8(path: str) -> bool:
     return path.encode(errors="replace").decode() == path
 
 
-before_each_command(_catch_up)
+before_each_command(catch_up)
 before_each_loop(_catch_up_with_moves)
