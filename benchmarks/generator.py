@@ -2,11 +2,13 @@
 
 Functions come in fours, around one queue: the first validates with zod and sends with the SQS
 client, the second only replies, the third validates with zod, and the fourth consumes the queue.
+In the varied app each also takes names from lodash-es, and the senders use other SQS commands too.
 """
 
 from __future__ import annotations
 
 import json
+import random
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
@@ -25,10 +27,23 @@ export function reply(value: unknown) {
 }
 """
 
+_LODASH_NAMES = """
+    camelCase capitalize chunk clamp cloneDeep compact countBy debounce deburr defaults difference
+    escape every filter find flatten flattenDeep get groupBy has intersection invert isEmpty isEqual
+    kebabCase keyBy map mapKeys mapValues maxBy memoize merge minBy omit orderBy padStart partition
+    pick pickBy range reject round sample set shuffle snakeCase some sortBy startCase sumBy take
+    throttle trim truncate union uniq uniqBy without words zip
+    """
+_SQS_OPERATIONS = """
+    ChangeMessageVisibility DeleteMessage DeleteMessageBatch GetQueueAttributes GetQueueUrl
+    ListQueueTags ListQueues PurgeQueue ReceiveMessage SendMessageBatch SetQueueAttributes TagQueue
+    """
+
 
 @dataclass(frozen=True)
 class Function:
     number: int
+    is_varied: bool = False
 
     @property
     def id(self) -> str:
@@ -54,10 +69,27 @@ class Function:
     def consumes(self) -> bool:
         return self.number % 4 == 3
 
+    @property
+    def helpers(self) -> list[str]:
+        return self._one_or_two_of(_LODASH_NAMES)
+
+    @property
+    def other_commands(self) -> list[str]:
+        return [f"{name}Command" for name in self._one_or_two_of(_SQS_OPERATIONS) if self.sends]
+
+    def _one_or_two_of(self, names: str) -> list[str]:
+        if not self.is_varied:
+            return []
+        dice = random.Random(self.number)
+        return dice.sample(names.split(), dice.choice([1, 2, 2, 2]))
+
     def preamble(self) -> str:
         lines = ['import { reply } from "../lib/shared";']
+        if self.helpers:
+            lines.append(f'import {{ {", ".join(self.helpers)} }} from "lodash-es";')
         if self.sends:
-            lines.append('import { SQSClient, SendMessageCommand } from "@aws-sdk/client-sqs";')
+            names = ", ".join(["SQSClient", "SendMessageCommand", *self.other_commands])
+            lines.append(f'import {{ {names} }} from "@aws-sdk/client-sqs";')
         if self.validates:
             lines.append('import { z } from "zod";')
             lines.append("const Order = z.object({ sku: z.string(), quantity: z.number().int() });")
@@ -75,6 +107,8 @@ class Function:
         if self.sends:
             lines.append(f"const message = {{ QueueUrl: {queue_url}, MessageBody: event.body }};")
             lines.append("await sqs.send(new SendMessageCommand(message));")
+        lines += [f"await sqs.send(new {name}(message));" for name in self.other_commands]
+        lines += [f"console.log({name}(order));" for name in self.helpers]
         lines.append(f'return reply({{ from: "{self.id}", mark: "{mark}", order }});')
         return "async (event) => {\n" + indent("\n".join(lines), "  ") + "\n}"
 
@@ -99,14 +133,15 @@ class Function:
 
 @dataclass(frozen=True)
 class App:
-    """Apps with different salts have no file in common, so one is cold after another."""
+    """Apps with different salts share no file and no package step, so each is built cold."""
 
     size: int
     salt: str
+    is_varied: bool = False
 
     @property
     def functions(self) -> list[Function]:
-        return [Function(number) for number in range(self.size)]
+        return [Function(number, self.is_varied) for number in range(self.size)]
 
     def services(self) -> list[list[Function]]:
         functions = self.functions
@@ -114,7 +149,9 @@ class App:
         return [functions[start : start + FUNCTIONS_PER_SERVICE] for start in starts]
 
     def notation_files(self) -> dict[str, str]:
-        files = {"BUILD": 'notation_app(name="app")\n', "lib/shared.ts": SHARED % self.salt}
+        # Nothing imports this external, but it is part of every package step's cache key.
+        build = f'notation_app(name="app", externals=["unused-{self.salt}"])\n'
+        files = {"BUILD": build, "lib/shared.ts": SHARED % self.salt}
         for function in self.functions:
             files[f"runtime/{function.id}.ts"] = function.notation_module(self.salt)
         for number, functions in enumerate(self.services()):

@@ -15,6 +15,14 @@ from pathlib import Path
 import psutil
 
 SAMPLE_INTERVAL_S = 0.25
+OFFLINE = {
+    "AWS_ACCESS_KEY_ID": "benchmark",
+    "AWS_SECRET_ACCESS_KEY": "benchmark",
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "CDK_DISABLE_CLI_TELEMETRY": "true",
+    "SLS_TELEMETRY_DISABLED": "1",
+}
 
 
 class BenchmarkError(Exception):
@@ -45,24 +53,29 @@ class Series:
         return max(sample.peak_bytes for sample in self.samples)
 
 
-def run(command: Sequence[str | Path], folder: Path, env: dict[str, str] | None = None) -> None:
+def run(command: Sequence[str | Path], folder: Path, env: dict[str, str] | None = None) -> str:
     done = subprocess.run(
         command,
         cwd=folder,
-        env={**os.environ, **(env or {})},
+        env={**os.environ, **OFFLINE, **(env or {})},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
     if done.returncode != 0:
         raise BenchmarkError(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-3000:]}")
+    return done.stdout
 
 
-def require_bundles(bundles: Iterable[Path], mark: str, expected: int) -> None:
-    """Refuse the time of a build whose bundles do not hold the handlers just written."""
-    found = sum(f'mark: "{mark}"'.encode() in bundle.read_bytes() for bundle in bundles)
+def handler_mark(mark: str) -> str:
+    return f'mark: "{mark}"'
+
+
+def require_bundles(bundles: Iterable[Path], text: str, expected: int) -> None:
+    """Refuse the time of a build whose bundles do not hold the code just written."""
+    found = sum(text.encode() in bundle.read_bytes() for bundle in bundles)
     if found != expected:
-        raise BenchmarkError(f"expected {expected} bundles marked {mark}, found {found}")
+        raise BenchmarkError(f"expected {expected} bundles with {text}, found {found}")
 
 
 def resident_bytes(roots: Iterable[int], excluded: Iterable[int] = ()) -> int:

@@ -19,6 +19,5 @@ def conditions(busy: float) -> str:
     node = subprocess.check_output(["node", "--version"], text=True).strip()
     memory = psutil.virtual_memory().total / (1 << 30)
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GiB"
-    other_pants = ", the Pants in `PANTS_BIN`" if os.environ.get("PANTS_BIN") else ""
     load = f" **The machine was {busy:.0f}% busy with other work.**" if busy > QUIET_PERCENT else ""
-    return f"Measured on {datetime.date.today()}: {machine}, Node {node}{other_pants}.{load}"
+    return f"Measured on {datetime.date.today()}: {machine}, Node {node}.{load}"

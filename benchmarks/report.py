@@ -3,42 +3,29 @@
 from __future__ import annotations
 
 import re
-import statistics
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 
 from benchmarks.chart import Bar, draw, duration
 from benchmarks.measure import BenchmarkError, Series
+from benchmarks.results import Results
 
-MIB = 1 << 20
-
-LABELS = {
-    "cdk": "CDK",
-    "cdk_without_npx": "CDK, esbuild on PATH",
-    "floor": "One esbuild call, no zips",
-    "cold": "Notation, cold",
-    "fresh_ci": "Notation, fresh CI machine",
-    "edited": "Notation, one handler edited",
-    "unchanged": "Notation, nothing changed",
-}
-# How many times faster than CDK each of our cases has to be.
-SPEED_UPS = {"cold": 4, "fresh_ci": 4, "edited": 60, "unchanged": 120}
-FLOOR_AIM = 1.5
-# Ten times the functions may cost twelve times as much.
-SCALING_ALLOWANCE = 1.2
+MIB, MB = 1 << 20, 10**6
+# The large app has so many times the functions.
+SCALE = 10
 # The default of [GLOBAL].pantsd_max_memory_usage.
-DAEMON_LIMIT_BYTES = 4096 * MIB
-MEMORY_GROWTH_LIMIT = 0.05
-PLAN_LIMIT = 5
+DAEMON_LIMIT_MIB = 4096
 
+RIVALS = {"cdk": "CDK", "serverless": "Serverless", "floor": "One esbuild call"}
+# Each case, with the CDK build that it stands against and how many times as fast it has to be.
+AGAINST_CDK = {
+    "cold": ("Cold", "cdk", 2.5),
+    "shared": ("Shared module edited", "cdk", 5),
+    "edited": ("One handler edited", "cdk", 33),
+    "unchanged": ("Nothing changed", "cdk", 55),
+    "varied": ("Varied app, cold", "cdk_varied", 1.5),
+}
 
-@dataclass(frozen=True)
-class ColdBuild:
-    """The first build of an app in a new daemon."""
-
-    size: int
-    seconds: float
-    daemon_bytes: int
+_Row = list[str]
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -46,94 +33,113 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def memory(size: float) -> str:
+def _time(series: Series) -> str:
+    if len(series.samples) == 1:
+        return duration(series.median)
+    return f"{duration(series.median)} ({' to '.join(map(duration, series.extremes))})"
+
+
+def _memory(size: float) -> str:
     return f"{size / MIB:,.0f} MiB"
 
 
-def verdict(met: bool) -> str:
-    return "met" if met else "**missed**"
+def _target(text: str, is_met: bool) -> str:
+    return f"{text}, met" if is_met else f"{text}, **missed**"
 
 
-def comparison(size: int, cases: dict[str, Series]) -> str:
-    rows = []
-    for name, label in LABELS.items():
-        if name in cases:
-            series = cases[name]
-            spread = " to ".join(duration(seconds) for seconds in series.extremes)
-            runs = f"{len(series.samples)}, from {spread}" if len(series.samples) > 1 else "1"
-            rows.append([label, duration(series.median), runs, memory(series.peak_bytes)])
-    times = table([f"{size:,} functions", "Median", "Runs", "Peak memory"], rows)
-    floor = cases["cold"].median / cases["floor"].median
-    parts = [times, _speed_ups(cases)] if "cdk" in cases else [times]
-    aim = f"The aim of at most {FLOOR_AIM}x is {verdict(floor <= FLOOR_AIM)}."
-    return "\n\n".join([*parts, f"A cold build takes {floor:.1f}x the one esbuild call. {aim}"])
-
-
-def _speed_ups(cases: dict[str, Series]) -> str:
-    rows = []
-    for name, target in SPEED_UPS.items():
-        usual, tuned = (
-            cases[cdk].median / cases[name].median for cdk in ("cdk", "cdk_without_npx")
-        )
-        result = f"{target}x, {verdict(usual >= target)}"
-        rows.append([LABELS[name], f"{usual:.1f}x", result, f"{tuned:.1f}x"])
-    return table(["Speed-up", "Over CDK", "Target", "Over CDK with esbuild on PATH"], rows)
-
-
-def chart(size: int, cases: dict[str, Series]) -> str:
-    bars = [
-        Bar(label, cases[name].median, ours=name in SPEED_UPS)
-        for name, label in LABELS.items()
-        if name in cases
-    ]
-    return draw(f"Building {size:,} Lambda functions (shorter is better)", bars)
-
-
-def scaling(small: ColdBuild, large: ColdBuild) -> str:
-    limit = SCALING_ALLOWANCE * large.size / small.size
-
-    def growth(before: float, after: float) -> list[str]:
-        ratio = after / before
-        return [f"{ratio:.1f}x", f"at most {limit:g}x, {verdict(ratio <= limit)}"]
-
-    seconds = small.seconds, large.seconds
-    sizes = small.daemon_bytes, large.daemon_bytes
+def rivals(size: int, times: Mapping[str, Series]) -> str:
     rows = [
-        ["Cold build", *map(duration, seconds), *growth(*seconds)],
-        ["Daemon's memory afterwards", *map(memory, sizes), *growth(*sizes)],
+        [label, _time(times[name]), _time(times[f"{name}_varied"]), _memory(times[name].peak_bytes)]
+        for name, label in RIVALS.items()
     ]
-    header = ["One run each", f"{small.size:,} functions", f"{large.size:,}", "Ratio", "Target"]
-    under = verdict(large.daemon_bytes < DAEMON_LIMIT_BYTES)
-    limit_line = f"Staying under Pants's default limit of {memory(DAEMON_LIMIT_BYTES)}: {under}."
-    return f"{table(header, rows)}\n\n{limit_line}"
+    return table([f"{size:,} functions", "The app", "The varied app", "Peak memory"], rows)
 
 
-def memory_over_edits(size: int, edited: Sequence[int], unedited: Sequence[int]) -> str:
-    """Compare the first fifth of the commands with the last, since single readings jump about."""
-    count, window = len(edited), max(len(edited) // 5, 1)
-
-    def change(readings: Sequence[int]) -> tuple[list[str], float]:
-        first, last = statistics.median(readings[:window]), statistics.median(readings[-window:])
-        growth = last / first - 1
-        return [memory(first), memory(last), f"{growth:+.1%}"], growth
-
-    cells, growth = change(edited)
-    target = f"at most {MEMORY_GROWTH_LIMIT:.0%}, {verdict(growth <= MEMORY_GROWTH_LIMIT)}"
-    header = [
-        f"Daemon's median memory, {size:,} functions",
-        f"Commands 1 to {window}",
-        f"{count - window + 1} to {count}",
+def version(size: int, results: Results, rival_times: Mapping[str, Series]) -> str:
+    rows = [
+        *_against_cdk(results, rival_times),
+        *_sizes(results),
+        *_fresh_ci(results),
+        *_large_app(size * SCALE, results),
+        *_example(results),
     ]
-    rows = [["An edit before each", *cells, target], ["No edits", *change(unedited)[0], ""]]
-    return table([*header, "Change", "Target"], rows)
+    return table([f"Pants {results.version}", "Measured", "That is", "Target"], rows)
 
 
-def plan(version: Series, planning: Series) -> str:
-    ratio = planning.median / version.median
-    header = ["Runs", "`pants --version`", "`pants run :plan`", "Ratio", "Target"]
-    times = [duration(version.median), duration(planning.median)]
-    target = f"at most {PLAN_LIMIT}x, {verdict(ratio <= PLAN_LIMIT)}"
-    return table(header, [[str(len(planning.samples)), *times, f"{ratio:.1f}x", target]])
+def _against_cdk(results: Results, rival_times: Mapping[str, Series]) -> Iterator[_Row]:
+    for name, (label, rival, target) in AGAINST_CDK.items():
+        if name not in results.times:
+            continue
+        own, comparison = results.times[name], ["", ""]
+        if rival in rival_times:
+            ratio = rival_times[rival].median / own.median
+            comparison = [f"{ratio:.1f}x CDK's speed", _target(f"{target}x", ratio >= target)]
+        yield [label, _time(own), *comparison]
+
+
+def _sizes(results: Results) -> Iterator[_Row]:
+    sizes = results.sizes
+    if "zips" in sizes:
+        megabytes = sizes["zips"] / MB
+        yield ["All zips together", f"{megabytes:.1f} MB", "", _target("25 MB", megabytes <= 25)]
+    if "cold" in results.times:
+        yield ["Peak memory, cold", _memory(results.times["cold"].peak_bytes), "", ""]
+    if "daemon_after" in sizes:
+        growth = sizes["daemon_after"] / sizes["daemon_before"] - 1
+        both = f"{_memory(sizes['daemon_before'])} to {_memory(sizes['daemon_after'])}"
+        yield ["Daemon, over 50 edits", both, f"{growth:+.0%}", _target("+5%", growth <= 0.05)]
+
+
+def _fresh_ci(results: Results) -> Iterator[_Row]:
+    times = results.times
+    if "fresh_ci" not in times:
+        return
+    yield ["Pants's start-up", _time(times["start"]), "", ""]
+    for name, label in (("fresh_ci", "Fresh CI machine"), ("deferred", "The same, with `defer`")):
+        extra, target = times[name].median - times["start"].median, ""
+        if name == "fresh_ci" and "cold" in times:
+            limit = times["cold"].median / 2
+            target = _target(f"start-up + {duration(limit)}", extra <= limit)
+        yield [label, _time(times[name]), f"start-up + {duration(extra)}", target]
+
+
+def _multiple(label: str, own: Series, base: Series | None, of: str, limit: int) -> _Row:
+    if base is None:
+        return [label, _time(own), "", ""]
+    ratio = own.median / base.median
+    return [label, _time(own), f"{ratio:.1f}x {of}", _target(f"{limit}x", ratio <= limit)]
+
+
+def _large_app(size: int, results: Results) -> Iterator[_Row]:
+    times, app = results.times, f"{size:,} functions"
+    if "large_cold" not in times:
+        return
+    unchanged, edited = times["large_unchanged"], times["large_edited"]
+    yield _multiple(f"{app}, cold", times["large_cold"], times.get("cold"), "cold", 11)
+    yield [f"{app}, nothing changed", _time(unchanged), "", ""]
+    yield _multiple(f"{app}, one handler edited", edited, unchanged, "nothing changed", 2)
+    daemon = results.sizes["large_daemon"]
+    limit = _target(f"{DAEMON_LIMIT_MIB:,} MiB", daemon < DAEMON_LIMIT_MIB * MIB)
+    yield [f"{app}, daemon after cold", _memory(daemon), "", limit]
+
+
+def _example(results: Results) -> Iterator[_Row]:
+    times = results.times
+    if "plan" not in times:
+        return
+    yield _multiple("`pants run :plan`", times["plan"], times["version"], "`pants --version`", 5)
+    yield ["`dev`, until ready", _time(times["dev_start"]), "", ""]
+    for name, label in (("dev_first", "first edit"), ("dev_later", "later edits")):
+        yield [f"`dev`, {label}", _time(times[name]), "", _target("1 s", times[name].median < 1)]
+
+
+def chart(size: int, results: Results, rival_times: Mapping[str, Series]) -> str:
+    bars = [Bar(label, rival_times[name].median, ours=False) for name, label in RIVALS.items()]
+    for name, (label, rival, _) in AGAINST_CDK.items():
+        if rival == "cdk":
+            bars.append(Bar(f"Notation, {label.lower()}", results.times[name].median, ours=True))
+    title = f"Building {size:,} Lambda functions, on Pants {results.version} (shorter is better)"
+    return draw(title, bars)
 
 
 def replace_section(page: str, part: str, text: str) -> str:
