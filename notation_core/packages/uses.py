@@ -50,3 +50,12 @@ def merged_uses(imports: Iterable[PackageImport]) -> tuple[Use, ...]:
         )
         for (package, is_require), uses in sorted(alike.items())
     )
+
+
+def companions_of(own: Iterable[Use], others: Iterable[Use]) -> tuple[Use, ...]:
+    """All the uses of each module of `own` that is used in more than one way."""
+    uses: dict[Package, set[Use]] = {use.package: {use} for use in own}
+    for use in others:
+        if use.package in uses:
+            uses[use.package].add(use)
+    return tuple(sorted(use for alike in uses.values() if len(alike) > 1 for use in alike))

@@ -42,7 +42,15 @@ class ShortBarrel(NamedTuple):
     text: str
 
 
-def short_barrel(group: Group, placed: Placed) -> GroupSteps[ShortBarrel | None]:
+def short_barrels(group: Group) -> GroupSteps[dict[Placed, ShortBarrel]]:
+    barrels = {}
+    for placed in group.uses:
+        if not group.unbundled and (barrel := (yield from _short_barrel(group, placed))):
+            barrels[placed] = barrel
+    return barrels
+
+
+def _short_barrel(group: Group, placed: Placed) -> GroupSteps[ShortBarrel | None]:
     """Only where esbuild would drop the same modules, for the package's `"sideEffects": false`."""
     use = placed.use
     if use.is_require or use.is_whole or use.is_for_effects:

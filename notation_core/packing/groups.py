@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -85,12 +85,20 @@ class Group:
         """No other group of the same function has this one's title."""
         return min(each.use.package.name for each in self.uses) if self.uses else min(self.names)
 
+    def variants(self, uses: Iterable[Use]) -> tuple[Group, ...]:
+        """If it serves one use: the group of each of `uses` that imports the same module."""
+        if len(self.uses) != 1:
+            return ()
+        [(own, folder)] = self.uses
+        alike = (use for use in uses if use.package == own.package)
+        return tuple(replace(self, uses=(Placed(use, folder),)) for use in alike)
+
     def locate(self, path: str) -> tuple[str, str] | None:
         """The key of the member that holds a file, and the file's path within it."""
-        folder = path
-        while folder and folder not in self.key_in:
-            folder = folder.rpartition("/")[0]
-        return (self.key_in[folder], path[len(folder) + 1 :]) if folder else None
+        for folder in ancestors(path):
+            if folder in self.key_in:
+                return self.key_in[folder], path[len(folder) + 1 :]
+        return None
 
 
 def split(

@@ -10,11 +10,12 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from notation_core.compiler.link.program import is_external
 from notation_core.packages.uses import Use
-from notation_core.packing.barrels import ShortBarrel, short_barrel
+from notation_core.packing.barrels import ShortBarrel, short_barrels
 from notation_core.packing.contents import Contents
 from notation_core.packing.groups import Group, Placed, Reason
 from notation_core.packing.hazards import Hazard, hazards_in
@@ -85,13 +86,15 @@ class PackedGroup:
     ships_es_modules: bool = False
 
 
+def trial_run(group: Group) -> GroupSteps[RunEsbuild | None]:
+    """The first run of `pack_group`, if that is the short one that a barrel allows."""
+    barrels = yield from short_barrels(group)
+    return _Packer(group, barrels).next_run() if barrels else None
+
+
 def pack_group(group: Group) -> GroupSteps[PackedGroup]:
-    barrels: dict[Placed, ShortBarrel] = {}
-    for placed in group.uses:
-        if not group.unbundled and (barrel := (yield from short_barrel(group, placed))):
-            barrels[placed] = barrel
-    if barrels:
-        trial = _Packer(group, {placed: each.text for placed, each in barrels.items()})
+    if barrels := (yield from short_barrels(group)):
+        trial = _Packer(group, barrels)
         packed = yield from trial.run()
         # A real barrel that a module imports would load in another order than it does under Node.
         is_bypassed = trial.read.isdisjoint(each.path for each in barrels.values())
@@ -101,9 +104,10 @@ def pack_group(group: Group) -> GroupSteps[PackedGroup]:
 
 
 class _Packer:
-    def __init__(self, group: Group, barrels: Mapping[Placed, str]) -> None:
+    def __init__(self, group: Group, barrels: Mapping[Placed, ShortBarrel]) -> None:
         self.group = group
-        self.entry_files = entry_files(group, barrels)
+        self.locate = cache(group.locate)
+        self.entry_files = entry_files(group, {use: each.text for use, each in barrels.items()})
         self.uses = {use_file(at, each): each for at, each in enumerate(group.uses)}
         self.contents: dict[str, Contents] = {}
         self.problems: list[Problem] = []
@@ -124,23 +128,23 @@ class _Packer:
 
     def run(self) -> GroupSteps[PackedGroup]:
         while not self.problems:
-            asked = self._next_run()
+            asked = self.next_run()
             result: EsbuildResult = yield asked
             messages = read_messages(result.log)
             if not result.outputs:
                 self._learn_from_errors(each for each in messages if each.is_error)
-                if self._next_run() == asked and not self.problems:
+                if self.next_run() == asked and not self.problems:
                     log = result.log.decode(errors="replace").replace(f"{ROOT}/", "").strip()
                     self._refuse_all(f"esbuild failed: {log[-500:]}")
                 continue
             output = Output(result.outputs[OUTPUT], result.outputs[METAFILE])
             self.read.update(output.inputs)
             yield from self._learn_from_output(output, messages)
-            if self._next_run() == asked and not self.problems:
+            if self.next_run() == asked and not self.problems:
                 return (yield from self._finish(output))
         return PackedGroup(tuple(self.problems), undeclared=frozenset(self.undeclared))
 
-    def _next_run(self) -> RunEsbuild:
+    def next_run(self) -> RunEsbuild:
         group = self.group
         shipped = [f"./{ROOT}/{folder}/*" for folder, key in group.folders if key in self.shipped]
         externals = (*group.options.externals, *sorted(self.absent | self.hidden), *shipped)
@@ -159,7 +163,7 @@ class _Packer:
 
     def _ship(self, path: str, what: str) -> None:
         """The member that holds `path`. The first reason is the one that is shown."""
-        if found := self.group.locate(path):
+        if found := self.locate(path):
             key, file = found
             self.shipped[key] = self.shipped.get(key) or Reason(what, file)
 
@@ -257,25 +261,25 @@ class _Packer:
             for module in output.kept
             for edge in module.edges
             if edge.is_bundled and not output.inputs[edge.target or ""].text
-            if (located := self.group.locate(module.path))
+            if (located := self.locate(module.path))
         ]
         yield from self._read(key for key, _, _ in skipped)
         return any((file, name) in self.contents[key].bare_imports for key, file, name in skipped)
 
     def _note_es_modules(self, output: Output) -> None:
         for module in output.inputs.values():
-            found = self.group.locate(module.path) if module.is_es_module else None
+            found = self.locate(module.path) if module.is_es_module else None
             # The SDK's are only for bundles.
             if found and not self.group.by_key[found[0]].name.startswith(_AWS_SDK):
                 self.es_modules.add(found)
 
     def _note_imports(self, output: Output) -> None:
         for module in output.kept:
-            found = self.group.locate(module.path)
+            found = self.locate(module.path)
             if found is None:
                 continue
             for edge in module.edges:
-                target = self.group.locate(edge.target) if edge.target else None
+                target = self.locate(edge.target) if edge.target else None
                 if target:
                     self.imported.add((found[0], target[0]))
                 elif not is_builtin(edge.specifier):
@@ -302,7 +306,7 @@ class _Packer:
         by_member: dict[str, list[Input]] = {}
         found: list[tuple[Hazard, str, Input]] = []
         for module in output.kept:
-            if located := self.group.locate(module.path):
+            if located := self.locate(module.path):
                 by_member.setdefault(located[0], []).append(module)
                 own = hazards_in(module, warnings.get(module.path, ()), has_require)
                 found += [(hazard, located[0], module) for hazard in set(own)]
@@ -341,7 +345,7 @@ class _Packer:
         importers = [
             (module.path, name)
             for module in output.kept
-            if (located := self.group.locate(module.path)) and located[0] not in self.shipped
+            if (located := self.locate(module.path)) and located[0] not in self.shipped
             for name in self._awaited_imports(module)
         ]
         for path, name in importers:
@@ -361,7 +365,7 @@ class _Packer:
                 yield edge.specifier
 
     def _is_shipped_es_module(self, path: str) -> bool:
-        key, file = self.group.locate(path) or ("", "")
+        key, file = self.locate(path) or ("", "")
         if key not in self.shipped:
             return False
         return (key, file) in self.es_modules or self.contents[key].is_es_module(file)
@@ -393,7 +397,7 @@ class _Packer:
             text = result.outputs[OUTPUT]
         bundled: dict[str, int] = {}
         for module in output.kept:
-            if located := self.group.locate(module.path):
+            if located := self.locate(module.path):
                 bundled[located[0]] = bundled.get(located[0], 0) + len(module.text)
         return PackedGroup(
             (),

@@ -39,7 +39,12 @@ from notation_pants.compat import (
 )
 from notation_pants.subsystem import NotationSubsystem
 from notation_pants.util_rules.app import App
-from notation_pants.util_rules.bundle_inputs import Prepared, inputs_of, prepare_function
+from notation_pants.util_rules.bundle_inputs import (
+    Prepared,
+    inputs_of,
+    prepare_function,
+    with_packages,
+)
 from notation_pants.util_rules.functions import (
     Batch,
     FunctionRequest,
@@ -120,7 +125,8 @@ async def bundle_batch(
 ) -> Bundles:
     functions = (await select_handlers(batch, **implicitly())).by_id.values()
     found = await concurrently(prepare_function(each, **implicitly()) for each in functions)
-    prepared = dict(zip(functions, found))
+    packed = await concurrently(with_packages(*pair, found) for pair in zip(functions, found))
+    prepared = dict(zip(functions, packed))
     bundles = {each.id: Bundle(diagnostics=own.diagnostics) for each, own in prepared.items()}
     ready = {each: own for each, own in prepared.items() if not own.diagnostics}
     if not ready:

@@ -16,7 +16,7 @@ from notation_core.compiler.esbuild import BundleOptions
 from notation_core.compiler.link.unit import Unit
 from notation_core.compiler.link.uses import Read
 from notation_core.diagnostics import AppError, Diagnostic, Site
-from notation_core.packages.uses import first_sites, merged_uses
+from notation_core.packages.uses import PackageImport, companions_of, first_sites, merged_uses
 from notation_core.packing.forwarders import function_forwarders
 from notation_core.packing.function import Wanted
 from notation_core.packing.groups import PackOptions
@@ -40,13 +40,15 @@ class Prepared:
 
     # In the function's folder.
     files: Digest = EMPTY_DIGEST
-    packages: Optional[PackRequest] = None
-    # What stands in for the packages, by its place in the batch.
-    forwarders: tuple[tuple[str, Digest], ...] = ()
+    imports: tuple[PackageImport, ...] = ()
+    wanted: Optional[Wanted] = None
     # Each read with its file, and the places where it was written.
     reads: tuple[tuple[Read, str, tuple[Site, ...]], ...] = ()
     variables: tuple[tuple[str, Site], ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
+    # `with_packages` adds these. Forwarders are by their place in the batch.
+    packages: Optional[PackRequest] = None
+    forwarders: tuple[tuple[str, Digest], ...] = ()
 
 
 async def inputs_of(request: FunctionRequest) -> tuple[BundleInputs, Unit, Configuration]:
@@ -70,15 +72,57 @@ async def _wanted(
     return Wanted(merged_uses(inputs.imports), packing, options.unbundled, named, computes_names)
 
 
-async def _packed(request: FunctionRequest, inputs: BundleInputs, wanted: Wanted) -> PackRequest:
-    app = request.app
-    asked = PackRequest(app.folder, wanted, app.install_scripts, _DEFAULT_ARCHITECTURE)
+@rule
+async def prepare_function(request: FunctionRequest) -> Prepared:
+    try:
+        inputs, unit, configuration = await inputs_of(request)
+    except AppError as error:
+        return Prepared(diagnostics=error.diagnostics)
+    options, folder = request.bundling.options, folder_of(request.id)
+    wanted = await _wanted(request.app.folder, inputs, options, configuration)
+    files = inputs.with_source_maps() if options.source_map else inputs.files
+    stored = await store_unretained(FileContent(f"{folder}/{n}", text) for n, text in files.items())
+    forget_foreseen(unit, configuration.lock_root)
+    reads = tuple(
+        (read, f"{folder}/{file}", tuple(inputs.read_sites[read]))
+        for read, file in sorted(inputs.reads.items())
+    )
+    return Prepared(stored, tuple(inputs.imports), wanted, reads, tuple(inputs.variables.items()))
+
+
+@dataclass(frozen=True)
+class _Forwarders:
+    folders: tuple[tuple[str, Digest], ...]
+
+
+@rule
+async def store_forwarders(request: PackRequest) -> _Forwarders:
+    """Most functions have the same ones. As mounts, Pants writes them to disk only once."""
+    loaders = (await pack_packages(request, **implicitly())).packed.loaders
+    configuration = await read_configuration(AppFolder(request.app_dir), **implicitly())
+    folders: dict[str, list[FileContent]] = {}
+    for path, text in function_forwarders(loaders, configuration.lock_root).items():
+        owner, _, name = f"/{path}".partition("/node_modules/")
+        folders.setdefault(f"{owner}/node_modules"[1:], []).append(FileContent(name, text))
+    digests = await concurrently(store_unretained(files) for files in folders.values())
+    return _Forwarders(tuple(zip(folders, digests)))
+
+
+async def with_packages(
+    request: FunctionRequest, prepared: Prepared, batch: Iterable[Prepared]
+) -> Prepared:
+    app, wanted = request.app, prepared.wanted
+    if wanted is None:
+        return prepared
+    others = (use for each in batch if each.wanted for use in each.wanted.uses)
+    companions = companions_of(wanted.uses, others)
+    asked = PackRequest(app.folder, wanted, app.install_scripts, _DEFAULT_ARCHITECTURE, companions)
     packages = await pack_packages(asked, **implicitly())
     if packages.has_native:
         chosen = await find_architecture(request, **implicitly())
         asked = replace(asked, architecture=chosen.name or _DEFAULT_ARCHITECTURE)
         packages = await pack_packages(asked, **implicitly())
-    sites = first_sites(inputs.imports)
+    sites = first_sites(prepared.imports)
     refusals = [
         Diagnostic(
             f"{name} needs a native binary, and has none for Linux on {asked.architecture}",
@@ -88,59 +132,11 @@ async def _packed(request: FunctionRequest, inputs: BundleInputs, wanted: Wanted
         )
         for name in packages.foreign
     ]
-    if mistakes := [*refusals, *packages.packed.mistakes(inputs.imports)]:
-        raise AppError(*mistakes)
-    return asked
-
-
-@dataclass(frozen=True)
-class _ForwardersRequest:
-    packages: PackRequest
-    lock_root: str
-
-
-@dataclass(frozen=True)
-class _Forwarders:
-    folders: tuple[tuple[str, Digest], ...] = ()
-
-
-@rule
-async def store_forwarders(request: _ForwardersRequest) -> _Forwarders:
-    """Most functions have the same ones. As mounts, Pants writes them to disk only once."""
-    loaders = (await pack_packages(request.packages, **implicitly())).packed.loaders
-    folders: dict[str, list[FileContent]] = {}
-    for path, text in function_forwarders(loaders, request.lock_root).items():
-        owner, _, name = f"/{path}".partition("/node_modules/")
-        folders.setdefault(f"{owner}/node_modules"[1:], []).append(FileContent(name, text))
-    digests = await concurrently(store_unretained(files) for files in folders.values())
-    return _Forwarders(tuple(zip(folders, digests)))
-
-
-async def _prepared(request: FunctionRequest) -> Prepared:
-    inputs, unit, configuration = await inputs_of(request)
-    options, asked, forwarders = request.bundling.options, None, _Forwarders()
-    files = inputs.with_source_maps() if options.source_map else inputs.files
-    if wanted := await _wanted(request.app.folder, inputs, options, configuration):
-        asked = await _packed(request, inputs, wanted)
-        needed = _ForwardersRequest(asked, configuration.lock_root)
-        forwarders = await store_forwarders(needed, **implicitly())
-    folder = folder_of(request.id)
-    stored = await store_unretained(FileContent(f"{folder}/{n}", text) for n, text in files.items())
-    forget_foreseen(unit, configuration.lock_root)
-    reads = (
-        (read, f"{folder}/{file}", tuple(inputs.read_sites[read]))
-        for read, file in sorted(inputs.reads.items())
-    )
-    mounts = tuple((f"{folder}/{place}", digest) for place, digest in forwarders.folders)
-    return Prepared(stored, asked, mounts, tuple(reads), tuple(inputs.variables.items()))
-
-
-@rule
-async def prepare_function(request: FunctionRequest) -> Prepared:
-    try:
-        return await _prepared(request)
-    except AppError as error:
-        return Prepared(diagnostics=error.diagnostics)
+    if mistakes := (*refusals, *packages.packed.mistakes(prepared.imports)):
+        return Prepared(diagnostics=mistakes)
+    folders = (await store_forwarders(asked, **implicitly())).folders
+    mounts = tuple((f"{folder_of(request.id)}/{place}", digest) for place, digest in folders)
+    return replace(prepared, packages=asked, forwarders=mounts)
 
 
 def rules() -> Iterable[Rule]:
