@@ -15,7 +15,8 @@ class NotationSubsystem(Subsystem):
         default=120, help="Seconds that evaluating one app's infra may take."
     )
     bundle_timeout = IntOption(
-        default=300, help="Seconds that bundling one function, or one group of packages, may take."
+        default=300,
+        help="Seconds that bundling one batch of functions, or one group of packages, may take.",
     )
     install_timeout = IntOption(
         default=900, help="Seconds that one install from npm or PyPI may take."

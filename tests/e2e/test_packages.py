@@ -58,6 +58,10 @@ def registry():
             publish(name, "1.0.0", dependencies={"careless": "1"})
         names = "export const one = 1, two = 2;"
         publish("names", "1.0.0", {"index.js": names}, type="module")
+        words = {f"{n}.js": f'export const {n} = "{n}";' for n in ("red", "green", "blue")}
+        barrel = "".join(f'export {{ {file[:-3]} }} from "./{file}";' for file in words)
+        pure = {"type": "module", "main": "index.js", "sideEffects": False}
+        publish("colours", "1.0.0", {"index.js": barrel, **words}, **pure)
         reads = 'module.exports = require("fs").readFileSync(`${__dirname}/word.txt`, "utf8");'
         files = {"index.js": reads, "word.txt": "read", "index.d.ts": ""}
         publish("reader", "1.0.0", files, dependencies={"leaf": "1"})
@@ -180,6 +184,31 @@ def test_packages_are_packed_once_for_all_who_take_the_same_names(pants_repo, re
     repo.write(function("a", 'import { two } from "names";', "two"), under="app")
     assert repo.run("package", "app::", env=SIGNED_IN).ran("Pack") == ["Pack names"]
     assert [reply_of(repo, "app", name) for name in "ab"] == [2, 2]
+
+
+def test_a_batch_packs_a_barrel_in_one_process_and_as_each_function_would_alone(
+    pants_repo, registry
+):
+    def taker_of(name):
+        return function(name, f'import {{ {name} }} from "colours";', name)
+
+    repo = pants_repo
+    repo.write_app("app", {"package.json": manifest("colours"), **taker_of("red")})
+    lock(repo, registry)
+    assert repo.run("package", "app::", env=SIGNED_IN).ran("Pack") == ["Pack colours"]
+    alone = output_of(repo, "app")
+
+    repo.write({**taker_of("green"), **taker_of("blue")}, under="app")
+    together = repo.run("package", "app::", env=SIGNED_IN)
+    assert together.ran("Pack") == ["Pack colours for 3 sets of names"]
+    assert changed_functions(alone, output_of(repo, "app")) == ["blue", "green"]
+    assert [reply_of(repo, "app", name) for name in ("red", "blue")] == ["red", "blue"]
+
+    repo.write(taker_of("pink"), under="app")
+    shown = repo.fail("package", "app::", env=SIGNED_IN).output
+    assert re.findall(r"(\S+): error: .* named (\w+)", shown) == [
+        ("app/runtime/pink.ts:1:1", "pink")
+    ]
 
 
 def test_the_build_says_why_a_package_ships_as_files_and_what_takes_the_space(pants_repo, registry):
