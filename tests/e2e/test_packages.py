@@ -7,7 +7,7 @@ import pytest
 
 from support.outputs import changed_functions, output_of
 from support.projects import write_tree
-from support.registry import TOKEN, serve_registry, write_lock
+from support.registry import TOKEN, publish_barrel, serve_registry, write_lock
 from support.zips import invoke, reply_of, zip_of
 
 SIGNED_IN = {"REGISTRY_TOKEN": TOKEN}
@@ -58,10 +58,7 @@ def registry():
             publish(name, "1.0.0", dependencies={"careless": "1"})
         names = "export const one = 1, two = 2;"
         publish("names", "1.0.0", {"index.js": names}, type="module")
-        words = {f"{n}.js": f'export const {n} = "{n}";' for n in ("red", "green", "blue")}
-        barrel = "".join(f'export {{ {file[:-3]} }} from "./{file}";' for file in words)
-        pure = {"type": "module", "main": "index.js", "sideEffects": False}
-        publish("colours", "1.0.0", {"index.js": barrel, **words}, **pure)
+        publish_barrel(registry, "colours", ["red", "green", "blue"])
         reads = 'module.exports = require("fs").readFileSync(`${__dirname}/word.txt`, "utf8");'
         files = {"index.js": reads, "word.txt": "read", "index.d.ts": ""}
         publish("reader", "1.0.0", files, dependencies={"leaf": "1"})
@@ -207,7 +204,7 @@ def test_a_batch_packs_a_barrel_in_one_process_and_as_each_function_would_alone(
     repo.write(taker_of("pink"), under="app")
     shown = repo.fail("package", "app::", env=SIGNED_IN).output
     assert re.findall(r"(\S+): error: .* named (\w+)", shown) == [
-        ("app/runtime/pink.ts:1:1", "pink")
+        ("app/runtime/pink.ts:1:22", "pink")
     ]
 
 

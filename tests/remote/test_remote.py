@@ -13,13 +13,13 @@ import pytest
 from benchmarks import servers
 from support.outputs import output_of
 from support.pants_repo import PROBE_PLUGINS, PantsRepo
-from support.registry import TOKEN, serve_registry, write_lock
+from support.registry import TOKEN, publish_barrel, serve_registry, write_lock
 
 pytestmark = pytest.mark.pants
 
 # Read on import, since tests run without it.
 IS_CI = bool(os.environ.get("CI"))
-STEPS = ["Assemble", "Bundle", "Bundle", "Evaluate"]
+STEPS = ["Assemble", "Bundle", "Evaluate"]
 
 # Both evaluation and a bundle import a package, and `lib` is a name that the worker also mounts.
 APP = {
@@ -38,14 +38,16 @@ APP = {
         import { lambda } from "@notation/aws/lambda" with { type: "infra" };
         import { jobs } from "../infra/main" with { type: "infra" };
         import { greeting } from "../lib/greeting";
+        import { red } from "colours";
         const { handle } = lambda({ id: "sender", grants: [jobs.grant(["SendMessage"])] });
-        export const send = handle.apiRequest(async () => `${greeting} ${jobs.url}`);
+        export const send = handle.apiRequest(async () => `${greeting} ${red} ${jobs.url}`);
     """,
     "runtime/worker.ts": """
         import outer from "outer";
+        import { blue } from "colours";
         import { lambda } from "@notation/aws/lambda" with { type: "infra" };
         const { handle } = lambda({ id: "worker" });
-        export const work = handle.queueMessage(async () => console.log(outer));
+        export const work = handle.queueMessage(async () => console.log(outer, blue));
     """,
 }
 
@@ -79,8 +81,9 @@ def build(tmp_path_factory):
     with serve_registry() as registry:
         registry.publish("inner", "1.0.0")
         registry.publish("outer", "1.0.0", dependencies={"inner": "1.0.0"})
+        publish_barrel(registry, "colours", ["red", "blue"])
         locked = tmp_path_factory.mktemp("lock")
-        manifest = {"name": "app", "dependencies": {"outer": "1.0.0"}}
+        manifest = {"name": "app", "dependencies": {"colours": "1.0.0", "outer": "1.0.0"}}
         (locked / "package.json").write_text(json.dumps(manifest))
         (locked / ".npmrc").write_text(registry.npmrc)
         write_lock(locked)
@@ -140,6 +143,7 @@ def test_a_worker_runs_every_step_and_gives_the_same_bytes(
     with servers.buildbox(tmp_path) as port:
         result, output = build(servers.execution_flags(port), **installed)
     assert steps(result) == [(step, "Ran", "remote") for step in STEPS]
+    assert result.ran("Pack colours") == ["Pack colours for 2 sets of names"]
     assert output == local_output
 
 

@@ -99,3 +99,10 @@ def write_lock(folder, command=("npm", "install", "--package-lock-only")):
             [*command, "--ignore-scripts"], cwd=folder, env=env, capture_output=True, text=True
         )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def publish_barrel(registry, name, words):
+    """A package with no effects, which exports each word from a module of its own."""
+    files = {f"{word}.js": f'export const {word} = "{word}";' for word in words}
+    files["index.js"] = "".join(f'export {{ {word} }} from "./{word}.js";' for word in words)
+    registry.publish(name, "1.0.0", files, type="module", main="index.js", sideEffects=False)

@@ -7,7 +7,6 @@ end: it makes a folder, and this thread writes each build there, with a line in 
 
 from __future__ import annotations
 
-import itertools
 import json
 import shutil
 import threading
@@ -48,6 +47,7 @@ _LOG = "builds.jsonl"
 # An editor may save several files, or one in several steps.
 _SETTLING_SECONDS = 0.05
 _TICK_SECONDS = 0.1
+_RETRY_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -117,32 +117,32 @@ class _Rebuilder:
         # A session that is cancelled raises this.
         with suppress(KeyboardInterrupt):
             params = Params(_RebuildRequest(app), determine_bootstrap_environment(session))
-            for number in itertools.count():
-                folder: str | None = None
+            failure: str | None = None
+            while not self._has_ended.is_set():
                 try:
-                    messages, folder = self._next_build(session, params, f"{self.folder}/{number}")
+                    self._build(session, params, waits=failure is None)
+                    failure = None
                 except Exception as error:
-                    # Raised, it would reach only the daemon's log, and edits would stop arriving.
-                    messages = str(error)
-                self._tell(messages, folder)
-                if self._has_ended.wait(_SETTLING_SECONDS):
-                    return
+                    if str(error) != failure:
+                        self._tell(str(error), None)
+                    failure = str(error)
+                    # Pants forgets a change that comes just after a rule has raised.
+                    self._has_ended.wait(_RETRY_SECONDS)
 
-    def _next_build(
-        self, session: SchedulerSession, params: Params, folder: str
-    ) -> tuple[str, str | None]:
-        """After the first, it waits for a change."""
+    def _build(self, session: SchedulerSession, params: Params, waits: bool) -> None:
+        """If it `waits`, that is for a change since the session's last build."""
         session.new_run_id()
         asked = [(_Rebuilt, params)]
-        request = session.execution_request(asked, poll=True, poll_delay=_SETTLING_SECONDS)
+        request = session.execution_request(asked, poll=waits, poll_delay=_SETTLING_SECONDS)
         [built] = session.execute(request)
         for path, text in out_of_date(self._root, built.types).items():
             (self._root / path).parent.mkdir(parents=True, exist_ok=True)
             (self._root / path).write_bytes(text)
-        if built.deployable is None:
-            return built.messages, None
-        session.write_digest(built.deployable, path_prefix=folder)
-        return built.messages, folder
+        folder = None
+        if built.deployable is not None:
+            folder = f"{self.folder}/{uuid.uuid4().hex}"
+            session.write_digest(built.deployable, path_prefix=folder)
+        self._tell(built.messages, folder)
 
     def _tell(self, messages: str, folder: str | None) -> None:
         log = self._root / self.folder / _LOG

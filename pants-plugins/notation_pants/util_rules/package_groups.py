@@ -58,7 +58,7 @@ from notation_pants.util_rules.packages import (
 )
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, Esbuild
 
-_LOG = "log.txt"
+_SCRIPT, _LOG = "trials.sh", "log.txt"
 
 
 @dataclass(frozen=True)
@@ -207,12 +207,14 @@ async def run_trials(
         command = shlex.join([f"../{esbuild.path}", *run.arguments])
         commands.append(f"(cd {folder} && exec {command} 2> {_LOG})")
         mounts.update({f"{folder}/{place}": digest for place, digest in own.items()})
+    script = await store_unretained([FileContent(_SCRIPT, "\n".join(commands).encode())])
+    placed = [("", script), *zip(folders, (inputs for inputs, _ in sandboxes))]
     process = Process(
-        ["/bin/sh", "-c", " && ".join(commands)],
+        ["/bin/sh", "-e", _SCRIPT],
         description=f"Pack {runs[0][0].group.title} for {len(runs)} sets of names",
         level=LogLevel.DEBUG,
         remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
-        input_digest=await merge_folders(zip(folders, (inputs for inputs, _ in sandboxes))),
+        input_digest=await merge_folders(placed),
         immutable_input_digests=mounts,
         output_files=[f"{each}/{name}" for each in folders for name in (OUTPUT, METAFILE, _LOG)],
         timeout_seconds=notation.bundle_timeout,
