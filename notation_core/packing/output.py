@@ -33,7 +33,7 @@ _ONLY_VITE_SETS = ("env", "hot", "vitest")
 _COMMON = ("--platform=node", "--target=node20", "--charset=utf8", "--color=false", "--log-limit=0")
 # It looks back for the start of the line, since a pattern that begins with text is far faster.
 _SECTION = re.compile(
-    rf"//(?<=^  //) (?:(?:require|import)\(.*\) in )?{re.escape(ROOT)}/(.*)\n", re.M
+    rf"  //(?<=^  //) (?:(?:require|import)\(.*\) in )?{re.escape(ROOT)}/(.*)\n", re.M
 )
 _WRAPPER = re.compile(r"^  var (\S+) = __(commonJS|esm)\(\{$", re.M)
 _NAMESPACE = re.compile(r"^  var (\S+_exports\d*) = \{\};$", re.M)
@@ -183,9 +183,7 @@ class Input:
 class Output:
     def __init__(self, text: bytes, metafile: bytes) -> None:
         self.inputs = {each.path: each for each in _inputs(json.loads(metafile)["inputs"])}
-        parts = _SECTION.split(text.decode(errors="surrogateescape"))
-        parts[:-1:2] = [each.removesuffix("  ") for each in parts[:-1:2]]
-        start, *pieces = parts
+        start, *pieces = _SECTION.split(text.decode(errors="surrogateescape"))
         # esbuild's own functions.
         self.helpers = start.partition("(() => {\n")[2]
         # It puts licences after its own closing line.

@@ -29,7 +29,7 @@ from pants.init.engine_initializer import determine_bootstrap_environment
 from pants.util.logging import LogLevel
 
 from notation_core.diagnostics import has_errors
-from notation_core.typegen.support import out_of_date
+from notation_core.typegen.support import out_of_date, write_files
 from notation_pants.compat import (
     around_each_run_of_goals,
     collect_rules,
@@ -50,11 +50,6 @@ _TICK_SECONDS = 0.1
 _RETRY_SECONDS = 0.5
 
 
-@dataclass(frozen=True)
-class _RebuildRequest:
-    app: Address
-
-
 @dataclass(frozen=True, eq=False)
 class _Rebuilt:
     messages: str
@@ -64,8 +59,8 @@ class _Rebuilt:
 
 
 @rule
-async def rebuild(request: _RebuildRequest) -> _Rebuilt:
-    app = await read_app(AppRequest(request.app), **implicitly())
+async def rebuild(request: AppRequest) -> _Rebuilt:
+    app = await read_app(request, **implicitly())
     built, (types, type_problems) = await concurrently(
         build_app(app, **implicitly()), type_files([app.address])
     )
@@ -116,7 +111,7 @@ class _Rebuilder:
                 return
         # A session that is cancelled raises this.
         with suppress(KeyboardInterrupt):
-            params = Params(_RebuildRequest(app), determine_bootstrap_environment(session))
+            params = Params(AppRequest(app), determine_bootstrap_environment(session))
             failure: str | None = None
             while not self._has_ended.is_set():
                 try:
@@ -135,9 +130,7 @@ class _Rebuilder:
         asked = [(_Rebuilt, params)]
         request = session.execution_request(asked, poll=waits, poll_delay=_SETTLING_SECONDS)
         [built] = session.execute(request)
-        for path, text in out_of_date(self._root, built.types).items():
-            (self._root / path).parent.mkdir(parents=True, exist_ok=True)
-            (self._root / path).write_bytes(text)
+        write_files(self._root, out_of_date(self._root, built.types))
         folder = None
         if built.deployable is not None:
             folder = f"{self.folder}/{uuid.uuid4().hex}"
@@ -174,4 +167,4 @@ around_each_run_of_goals(_with_rebuilder)
 
 
 def rules() -> Iterable[Rule]:
-    return [*collect_rules(), QueryRule(_Rebuilt, (_RebuildRequest, EnvironmentName))]
+    return [*collect_rules(), QueryRule(_Rebuilt, (AppRequest, EnvironmentName))]

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from pants.engine.fs import DigestSubset, FileContent, FileEntry, MergeDigests, PathGlobs
+from pants.engine.fs import FileContent, FileEntry, MergeDigests
 from pants.engine.process import FallibleProcessResult, Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
@@ -28,12 +28,10 @@ from notation_core.compiler.esbuild import (
 from notation_pants.compat import (
     collect_rules,
     concurrently,
-    digest_subset_to_digest,
     execute_process,
     get_digest_entries,
     implicitly,
     merge_digests,
-    read_unretained,
     rule,
     store_unretained,
 )
@@ -52,6 +50,7 @@ from notation_pants.util_rules.functions import (
     select_handlers,
 )
 from notation_pants.util_rules.heap import release_freed_memory
+from notation_pants.util_rules.repository import read_matching
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, Esbuild, Sdk
 from notation_pants.util_rules.zips import Bundle, ZipRequest, zip_function
 
@@ -104,8 +103,7 @@ async def _zipped(ready: _Ready, result: FallibleProcessResult) -> dict[str, Bun
             outputs.setdefault(folder, []).append(replace(entry, path=name))
     left: set[str] = set()
     if any(each.reads for each in ready.values()):
-        subset = DigestSubset(result.output_digest, PathGlobs([METAFILE]))
-        [metafile] = await read_unretained(await digest_subset_to_digest(subset))
+        [metafile] = await read_matching(result.output_digest, [METAFILE])
         left = inputs_left(metafile.content)
     requests = [
         ZipRequest(each.id, each.bundling, tuple(outputs[output_folder_of(each.id)]), own.packages)

@@ -58,9 +58,7 @@ async def find_batches(app: App) -> Batches:
     alike: dict[BundleOptions, list[str]] = {}
     for function in (await find_functions(app, **implicitly())).all:
         alike.setdefault(app.bundling_of(function.id).options, []).append(function.id)
-    return Batches(
-        tuple(Batch(app, tuple(ids)) for each in alike.values() for ids in partition(each))
-    )
+    return Batches(tuple(Batch(app, ids) for each in alike.values() for ids in partition(each)))
 
 
 @dataclass(frozen=True)

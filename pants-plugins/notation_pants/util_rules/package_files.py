@@ -24,10 +24,10 @@ from notation_pants.compat import (
     digest_subset_to_digest,
     get_digest_entries,
     merge_digests,
-    read_unretained,
     rule,
     store_unretained,
 )
+from notation_pants.util_rules.repository import read_matching
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,7 @@ class PackageFiles:
 
 @rule
 async def read_package(package: PackageFiles) -> Contents:
-    code = await digest_subset_to_digest(DigestSubset(package.digest, PathGlobs(CODE_GLOBS)))
-    files = {file.path: file.content for file in await read_unretained(code)}
+    files = {file.path: file.content for file in await read_matching(package.digest, CODE_GLOBS)}
     return read_contents(files, package.peers)
 
 
@@ -56,8 +55,7 @@ class _Texts:
 
 @rule
 async def read_some_files(files: Matching) -> _Texts:
-    globs = PathGlobs([f"./{files.glob}"])
-    found = await read_unretained(await digest_subset_to_digest(DigestSubset(files.digest, globs)))
+    found = await read_matching(files.digest, [f"./{files.glob}"])
     return _Texts({file.path: file.content for file in found})
 
 
@@ -74,10 +72,9 @@ class Files:
 
 @rule
 async def apply_conditions(package: Conditioned) -> Files:
-    own = await digest_subset_to_digest(DigestSubset(package.digest, PathGlobs(["package.json"])))
     manifests = [
         replace(file, content=with_conditions(file.content, package.conditions))
-        for file in await read_unretained(own)
+        for file in await read_matching(package.digest, ["package.json"])
     ]
     others = DigestSubset(package.digest, PathGlobs(["**", "!/package.json"]))
     parts = await concurrently(store_unretained(manifests), digest_subset_to_digest(others))

@@ -7,12 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Optional
 
-from pants.engine.fs import (
-    CreateDigest,
-    Digest,
-    FileContent,
-    SymlinkEntry,
-)
+from pants.engine.fs import CreateDigest, Digest, FileContent, SymlinkEntry
 from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
@@ -22,12 +17,7 @@ from notation_core.packing.function import LISTED
 from notation_core.packing.groups import Group
 from notation_core.packing.output import METAFILE, OUTPUT
 from notation_core.packing.packer import PackedGroup, pack_group, trial_run
-from notation_core.packing.steps import (
-    EsbuildResult,
-    ReadContents,
-    ReadFiles,
-    RunEsbuild,
-)
+from notation_core.packing.steps import EsbuildResult, ReadContents, ReadFiles, RunEsbuild
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -52,10 +42,7 @@ from notation_pants.util_rules.package_files import (
     redirected,
     select_shipped_files,
 )
-from notation_pants.util_rules.packages import (
-    merge_folders,
-    mounts_of,
-)
+from notation_pants.util_rules.packages import merge_folders, mounts_of
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, Esbuild
 
 _SCRIPT, _LOG = "trials.sh", "log.txt"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
-from pants.engine.fs import AddPrefix, Digest, DigestSubset, MergeDigests, PathGlobs
+from pants.engine.fs import AddPrefix, Digest, MergeDigests
 from pants.engine.platform import Platform
 from pants.engine.rules import Rule
 from pants.util.frozendict import FrozenDict
@@ -15,12 +15,7 @@ from notation_core.diagnostics import Diagnostic
 from notation_core.packages import LAMBDA_MACHINES, Machine, Purpose, Selection, select_packages
 from notation_core.packages import package_inputs as package_inputs
 from notation_core.packages.layout import top_folder
-from notation_core.packages.native import (
-    Addons,
-    is_addon,
-    marks_native,
-    native_keys,
-)
+from notation_core.packages.native import Addons, is_addon, marks_native, native_keys
 from notation_core.packages.registries import SETTINGS_FILES
 from notation_core.resolution import Package
 from notation_core.resolution.files import LoadedFiles
@@ -30,11 +25,9 @@ from notation_pants.compat import (
     add_prefix,
     collect_rules,
     concurrently,
-    digest_subset_to_digest,
     digest_to_snapshot,
     implicitly,
     merge_digests,
-    read_unretained,
     rule,
 )
 from notation_pants.util_rules import downloads, preparation
@@ -45,7 +38,7 @@ from notation_pants.util_rules.preparation import (
     patch_package,
     run_install_scripts,
 )
-from notation_pants.util_rules.repository import literal_glob, with_repository_files
+from notation_pants.util_rules.repository import literal_glob, read_matching, with_repository_files
 
 _HOSTS = {
     Platform.linux_arm64: Machine("linux", "arm64"),
@@ -122,10 +115,8 @@ async def find_addons(package: _Contents) -> Addons:
     exist = any(map(marks_native, paths))
     if not exist or package.machine is None:
         return Addons(exist)
-    globs = PathGlobs(literal_glob(path) for path in paths if is_addon(path))
-    addons = await read_unretained(
-        await digest_subset_to_digest(DigestSubset(package.digest, globs))
-    )
+    globs = [literal_glob(path) for path in paths if is_addon(path)]
+    addons = await read_matching(package.digest, globs)
     return Addons(exist, any(package.machine.can_load(addon.content) for addon in addons))
 
 
@@ -145,8 +136,7 @@ class _Unpacked:
 
 @rule
 async def read_published(package: _Unpacked) -> Published:
-    manifest = DigestSubset(package.digest, PathGlobs(["package.json"]))
-    files = await read_unretained(await digest_subset_to_digest(manifest))
+    files = await read_matching(package.digest, ["package.json"])
     return Published.of(files[0].content if files else b"")
 
 

@@ -6,10 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Optional
 
-from pants.engine.fs import (
-    EMPTY_DIGEST,
-    Digest,
-)
+from pants.engine.fs import EMPTY_DIGEST, Digest
 from pants.engine.rules import Rule
 
 from notation_core.compiler.archive import Entry
@@ -19,16 +16,8 @@ from notation_core.packing.function import Packed, Wanted, pack
 from notation_core.packing.groups import Reason
 from notation_core.packing.report import Share, package_shares, reasons_of
 from notation_core.packing.steps import Install, Installed
-from notation_pants.compat import (
-    collect_rules,
-    concurrently,
-    implicitly,
-    read_unretained,
-    rule,
-)
-from notation_pants.util_rules.package_files import (
-    Files,
-)
+from notation_pants.compat import collect_rules, concurrently, implicitly, read_unretained, rule
+from notation_pants.util_rules.package_files import Files
 from notation_pants.util_rules.package_groups import GroupRequest, PlacedGroup, pack_among
 from notation_pants.util_rules.packages import (
     InstalledPackages,

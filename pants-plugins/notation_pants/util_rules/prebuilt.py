@@ -8,22 +8,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Optional
 
-from pants.engine.fs import DigestSubset, FileContent, PathGlobs
+from pants.engine.fs import FileContent
 from pants.engine.rules import Rule
 
 from notation_core.compiler.archive import Entry, describe_zip, make_zip
 from notation_core.diagnostics import Diagnostic, Site
-from notation_pants.compat import (
-    collect_rules,
-    digest_subset_to_digest,
-    implicitly,
-    read_unretained,
-    rule,
-    store_unretained,
-)
+from notation_pants.compat import collect_rules, implicitly, rule, store_unretained
 from notation_pants.util_rules.app import App
 from notation_pants.util_rules.evaluation import find_declared_files
-from notation_pants.util_rules.repository import literal_glob
+from notation_pants.util_rules.repository import literal_glob, read_matching
 from notation_pants.util_rules.zips import Bundle
 
 
@@ -46,10 +39,7 @@ async def package_prebuilt(request: PrebuiltRequest) -> Bundle:
     if path.startswith(("/", "..")):
         return refuse("is outside the repository", "give a path from the app's folder")
     declared = await find_declared_files(request.app, **implicitly())
-    globs = PathGlobs([literal_glob(path), literal_glob(path) + "/**"])
-    files = await read_unretained(
-        await digest_subset_to_digest(DigestSubset(declared.digest, globs))
-    )
+    files = await read_matching(declared.digest, [literal_glob(path), literal_glob(path) + "/**"])
     if not files:
         advice = "add a `file` or `files` target for it to the app's `dependencies`"
         return refuse("is not among the files that the app declares", advice)

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from pants.base.build_environment import get_buildroot
 from pants.engine.engine_aware import EngineAwareReturnType
-from pants.engine.fs import PathGlobs
+from pants.engine.fs import Digest, DigestContents, DigestSubset, PathGlobs
 from pants.engine.rules import Rule
 
 from notation_core.resolution.files import LoadedFiles, NotLoaded
@@ -21,10 +21,12 @@ from notation_core.resolution.tree import is_installed, join
 from notation_pants.compat import (
     collect_rules,
     concurrently,
+    digest_subset_to_digest,
     get_digest_contents,
     implicitly,
     path_globs_to_digest,
     path_globs_to_paths,
+    read_unretained,
     rule,
 )
 from notation_pants.util_rules.freshness import keep_fresh
@@ -38,6 +40,11 @@ _SPECIAL_IN_EXCLUDES = re.compile(r"[][*?{}\\ ]")
 def literal_glob(path: str) -> str:
     """A glob for exactly this path, even if it is `[id].ts` or starts with `!`."""
     return f"./{glob.escape(path)}"
+
+
+async def read_matching(digest: Digest, globs: Iterable[str]) -> DigestContents:
+    subset = await digest_subset_to_digest(DigestSubset(digest, PathGlobs(globs)))
+    return await read_unretained(subset)
 
 
 def excluding(links: Iterable[AbsoluteLink]) -> list[str]:
