@@ -446,27 +446,27 @@ def test_berrys_registry_and_patches(pants_repo, registry, managers, tmp_path):
     repo = pants_repo
     bundled = {"node_modules/leaf/index.js": "module.exports = 'bundled';"}
     registry.publish(
-        "outer", "1.0.0", bundled, dependencies={"leaf": "1"}, bundleDependencies=["leaf"]
+        "bundler", "1.0.0", bundled, dependencies={"leaf": "1"}, bundleDependencies=["leaf"]
     )
-    repo.write_app("app", user_of("outer", "outer"))
+    repo.write_app("app", user_of("bundler", "bundler"))
     patch = (
         "diff --git a/index.js b/index.js\n--- a/index.js\n+++ b/index.js\n@@ -1 +1 @@\n"
         '-module.exports = ["leaf@1.0.0"];\n+module.exports = "patched";\n'
     )
     resolutions = {"leaf": "patch:leaf@npm%3A1.0.0#~/.yarn/patches/leaf.patch"}
     files = {
-        "package.json": manifest("outer", resolutions=resolutions),
+        "package.json": manifest("bundler", resolutions=resolutions),
         ".yarn/patches/leaf.patch": patch,
     }
     install_with(managers["berry"], repo, registry, files, tmp_path)
     assert "credentials in .yarnrc.yml" in repo.fail("package", "app::").output
     repo.run("package", "app::", env=SIGNED_IN)
-    assert reply_of(repo, "app", "outer") == ["outer@1.0.0", "patched"]
+    assert reply_of(repo, "app", "bundler") == ["bundler@1.0.0", "patched"]
 
     # Pants ignores the folder, but an edit there must still count.
     repo.edit("app/.yarn/patches/leaf.patch", "patched", "edited")
     repo.run("package", "app::", env=SIGNED_IN)
-    assert reply_of(repo, "app", "outer") == ["outer@1.0.0", "edited"]
+    assert reply_of(repo, "app", "bundler") == ["bundler@1.0.0", "edited"]
     assert repo.run("package", "app::", env=SIGNED_IN).ran() == []
     repo.write({"app/.yarn": None})
     assert "Cannot find the patch" in repo.fail("package", "app::", env=SIGNED_IN).output
