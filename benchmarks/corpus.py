@@ -17,13 +17,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import notation_core
-from notation_core.compiler.class_options import ClassOptions
-from notation_core.compiler.disk import load_module
-from notation_core.compiler.link.program import is_code
-from notation_core.compiler.parse.access import is_parameter_property
-from notation_core.compiler.parse.formatting import Edit, edit_order
-from notation_core.compiler.parse.module import Module
-from notation_core.compiler.parse.scopes import Binding
+from notation_core.builder.compiler.class_options import ClassOptions
+from notation_core.builder.compiler.link.program import is_code
+from notation_core.builder.compiler.parse.access import is_parameter_property
+from notation_core.builder.compiler.parse.formatting import Edit, edit_order
+from notation_core.builder.compiler.parse.module import Module
+from notation_core.builder.compiler.parse.scopes import Binding
+from notation_core.cli.without_pants.program import load_module
 
 _TOOLS = Path(notation_core.__file__).parent / "tools/node_modules"
 _OPTIONS = ClassOptions(has_legacy_decorators=True)
@@ -50,7 +50,7 @@ def _is_private(binding: Binding) -> bool:
 
 def renamed_copy(module: Module) -> bytes:
     syntax, names = module.syntax, module.names
-    edits = list(module.layout)
+    edits = list(module.formatting)
     numbers: dict[Binding, int] = {}
     # esbuild renames nothing around an `eval`, and a closing tag repeats its name.
     can_rename = not names.jsx and all(syntax.of(name) != "eval" for name in names.globals)

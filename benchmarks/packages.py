@@ -24,7 +24,7 @@ from benchmarks.generator import write
 from benchmarks.measure import BenchmarkError, run
 from benchmarks.publishing import DOCS, conditions
 from benchmarks.report import replace_section, table
-from notation_core.compiler.archive import Entry, make_zip
+from notation_core.builder.compiler.archive import Entry, make_zip
 from tests.support.pants_repo import CHECKOUT, PantsRepo
 from tests.support.zips import LAMBDA_FLAGS, lambda_flags
 

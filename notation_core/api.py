@@ -1,15 +1,33 @@
 """The Python API for providers, custom resources, hooks and policies."""
 
-from notation_core.assembly.expansion import App, ResourceGroup
-from notation_core.assembly.infra import Construct, Infra, define_infra
-from notation_core.assembly.settings import ConstructRef, Grant, HandlerRef, Input, OfType, Settings
-from notation_core.environments.contract import EnvContract, EnvError, parse_env, to_entries
-from notation_core.environments.environment import Environment
-from notation_core.environments.hooks import Boundary, CheckoutHooks, HookContext, Hooks
-from notation_core.environments.selection import CiBuild, Policy
-from notation_core.extension.catalog import Extension
-from notation_core.graph.definitions import Definition, is_definition, ref
-from notation_core.graph.values import (
+from notation_core.cloud.model.catalog import Extension
+from notation_core.cloud.model.consequences import Consequence, DataLoss, Gap
+from notation_core.cloud.model.context import Context, Derivation
+from notation_core.cloud.model.contract import EnvContract, EnvError, parse_env, to_entries
+from notation_core.cloud.model.definitions import Definition, is_definition, ref
+from notation_core.cloud.model.environment import Environment
+from notation_core.cloud.model.errors import (
+    ResourceError,
+    ResourceExistsError,
+    ResourceNotFoundError,
+    ResourceOperationPendingError,
+)
+from notation_core.cloud.model.expansion import App, ResourceGroup
+from notation_core.cloud.model.hooks import Boundary, CheckoutHooks, HookContext, Hooks
+from notation_core.cloud.model.infra import Construct, Infra, define_infra
+from notation_core.cloud.model.policy import CiBuild, Policy
+from notation_core.cloud.model.provider import Provider
+from notation_core.cloud.model.schema import computed, derived, param
+from notation_core.cloud.model.settings import (
+    ConstructRef,
+    Grant,
+    HandlerRef,
+    Input,
+    OfType,
+    Settings,
+)
+from notation_core.cloud.model.types import Fields, Found, ResourceType, define_resource
+from notation_core.cloud.model.values import (
     UNKNOWN,
     Concat,
     Deferred,
@@ -20,17 +38,6 @@ from notation_core.graph.values import (
     Value,
     is_known,
 )
-from notation_core.resources.consequences import Consequence, DataLoss, Gap
-from notation_core.resources.context import Context, Derivation
-from notation_core.resources.errors import (
-    ResourceError,
-    ResourceExistsError,
-    ResourceNotFoundError,
-    ResourceOperationPendingError,
-)
-from notation_core.resources.provider import Provider
-from notation_core.resources.schema import computed, derived, param
-from notation_core.resources.types import Fields, Found, ResourceType, define_resource
 
 __all__ = [
     "UNKNOWN",

@@ -8,8 +8,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from notation_core.diagnostics import AppError
-from notation_core.errors import NotationError
+from notation_core.shared.diagnostics import AppError
+from notation_core.shared.errors import NotationError
 
 # Each module has `add_arguments(parser)` and `run(args) -> int`. One with no summary is internal.
 COMMANDS = {

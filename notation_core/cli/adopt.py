@@ -8,7 +8,7 @@ import sys
 
 from notation_core.cli import options, progress
 from notation_core.cli.plan_views import plural
-from notation_core.errors import NotationError
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ import argparse
 import json
 from pathlib import Path
 
-from notation_core.assembly.assemble import assemble
-from notation_core.assembly_text import section_text
+from notation_core.cloud.assembly.assemble import assemble
+from notation_core.shared.assembly_file import section_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,9 @@ from dataclasses import asdict
 
 from notation_core.cli import options
 from notation_core.cli.env import add_contract_arguments, write_variables
-from notation_core.environments.files import dotenv_line, write_private
-from notation_core.environments.variables import fetch_variables
-from notation_core.errors import NotationError
+from notation_core.cloud.deploy.variable_files import dotenv_line, write_private
+from notation_core.cloud.deploy.variables import fetch_variables
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

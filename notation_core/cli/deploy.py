@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 
 from notation_core.cli import options, progress
-from notation_core.deploy.guards import refuse_data_loss
-from notation_core.deploy.planner import Plan
-from notation_core.deploy.saved_plans import SavedPlan
+from notation_core.cloud.deploy.guards import refuse_data_loss
+from notation_core.cloud.deploy.planner import Plan
+from notation_core.cloud.deploy.saved_plans import SavedPlan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,10 +7,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from notation_core.diagnostics import AppError, Diagnostic
-from notation_core.errors import NotationError
-from notation_core.extension.loading import load_catalog
-from notation_core.extension.typescript import declarations, factories_module
+from notation_core.cloud.extension.loading import load_catalog
+from notation_core.cloud.extension.typescript import declarations, factories_module
+from notation_core.shared.diagnostics import AppError, Diagnostic
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

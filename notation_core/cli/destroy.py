@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 
 from notation_core.cli import options, progress
-from notation_core.deploy.guards import refuse_data_loss
-from notation_core.deploy.planner import Plan
-from notation_core.errors import NotationError
+from notation_core.cloud.deploy.guards import refuse_data_loss
+from notation_core.cloud.deploy.planner import Plan
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,12 +13,12 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import FrameType
 
-from notation_core.assembly.format import load_assembly
 from notation_core.cli import options
-from notation_core.dev.builds import FolderBuilds, PantsBuilds
-from notation_core.dev.console import Console
-from notation_core.diagnostics import AppError
-from notation_core.errors import NotationError
+from notation_core.cloud.assembly.format import load_assembly
+from notation_core.cloud.dev.builds import FolderBuilds, PantsBuilds
+from notation_core.cloud.dev.console import Console
+from notation_core.shared.diagnostics import AppError
+from notation_core.shared.errors import NotationError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -71,9 +71,9 @@ def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
     scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="notation-dev-")))
     _link_installed_packages(scratch)
 
-    from notation_core.dev.local_app import LocalApp
+    from notation_core.cloud.dev.running_app import RunningApp
 
-    app = LocalApp(scratch, node, args.port, args.allow_host, env_source, console)
+    app = RunningApp(scratch, node, args.port, args.allow_host, env_source, console)
     cleanup.callback(app.stop)
     app.load(assembly)
     while True:

@@ -8,10 +8,15 @@ import sys
 from pathlib import Path
 
 from notation_core.cli import options
-from notation_core.deploy import Deployment
-from notation_core.environments.files import dotenv_line, read_dotenv, shell_line, update_dotenv
-from notation_core.environments.variables import fetch_variables
-from notation_core.errors import NotationError
+from notation_core.cloud.deploy import Deployment
+from notation_core.cloud.deploy.variable_files import (
+    dotenv_line,
+    read_dotenv,
+    shell_line,
+    update_dotenv,
+)
+from notation_core.cloud.deploy.variables import fetch_variables
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

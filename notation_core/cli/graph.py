@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from notation_core.cli import options
-from notation_core.errors import NotationError
-from notation_core.graph.drawing import mermaid, svg
+from notation_core.cloud.graph.drawing import mermaid, svg
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,16 +11,16 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TextIO
 
-from notation_core.assembly.format import Assembly, load_assembly
-from notation_core.deploy import Deployment
-from notation_core.environments.checkout import WorkingCopy
-from notation_core.environments.ci import is_ci
-from notation_core.environments.git import git_branch
-from notation_core.environments.selection import select_environment
-from notation_core.errors import NotationError
-from notation_core.graph.executor import DEFAULT_PARALLELISM
-from notation_core.state import open_store
-from notation_core.state.sqlite import SqliteStore
+from notation_core.cloud.assembly.format import Assembly, load_assembly
+from notation_core.cloud.deploy import Deployment
+from notation_core.cloud.deploy.checkout import WorkingCopy
+from notation_core.cloud.deploy.ci import is_ci
+from notation_core.cloud.deploy.git import git_branch
+from notation_core.cloud.deploy.selection import select_environment
+from notation_core.cloud.graph.executor import DEFAULT_PARALLELISM
+from notation_core.cloud.state import open_store
+from notation_core.cloud.state.sqlite import SqliteStore
+from notation_core.shared.errors import NotationError
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +63,7 @@ def env_source_of(args: argparse.Namespace) -> dict[str, str] | None:
     """An empty value counts as none. It is what CI gives for a secret that it does not have."""
     sources = [dict(os.environ)] if args.from_environment else []
     if args.env_file:
-        from notation_core.environments.files import read_dotenv
+        from notation_core.cloud.deploy.variable_files import read_dotenv
 
         sources.append(read_dotenv(args.env_file))
     if not sources:

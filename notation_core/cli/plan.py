@@ -9,7 +9,7 @@ from pathlib import Path
 
 from notation_core.cli import options
 from notation_core.cli.plan_views import plan_json, plan_markdown, print_plan
-from notation_core.errors import NotationError
+from notation_core.shared.errors import NotationError
 
 # argparse takes 2 for a mistake in the arguments.
 _EXIT_CHANGES = 3

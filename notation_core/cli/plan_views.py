@@ -10,12 +10,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TextIO
 
-from notation_core.assembly.format import Assembly
-from notation_core.deploy.changes import Change
-from notation_core.deploy.differences import HIDDEN, NOT_KNOWN, Difference
-from notation_core.deploy.planner import Plan
-from notation_core.deploy.secrets import REDACTED
-from notation_core.graph.values import leaves
+from notation_core.cloud.assembly.format import Assembly
+from notation_core.cloud.deploy.changes import Change
+from notation_core.cloud.deploy.differences import HIDDEN, NOT_KNOWN, Difference
+from notation_core.cloud.deploy.planner import Plan
+from notation_core.cloud.deploy.secrets import REDACTED
+from notation_core.cloud.model.values import leaves
 
 _SIGNS = {"create": "+", "update": "~", "replace": "!", "delete": "-", "noop": " "}
 _COLOURS = {"+": 32, "~": 33, "!": 35, "-": 31}

@@ -16,10 +16,10 @@ from typing import Any, TextIO
 from notation_core.cli import options
 from notation_core.cli.outputs import output_lines
 from notation_core.cli.plan_views import plan_json, plural, print_plan
-from notation_core.deploy import Deployment
-from notation_core.deploy.applying import Result
-from notation_core.deploy.events import Event
-from notation_core.deploy.planner import Plan
+from notation_core.cloud.deploy import Deployment
+from notation_core.cloud.deploy.applying import Result
+from notation_core.cloud.deploy.events import Event
+from notation_core.cloud.deploy.planner import Plan
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,10 +7,10 @@ import json
 from typing import Any
 
 from notation_core.cli import options
-from notation_core.deploy import Deployment
-from notation_core.deploy.secrets import redacted
-from notation_core.errors import NotationError
-from notation_core.state.model import APP_IDENTITY, Lock, Record
+from notation_core.cloud.deploy import Deployment
+from notation_core.cloud.deploy.secrets import redacted
+from notation_core.cloud.state.model import APP_IDENTITY, Lock, Record
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

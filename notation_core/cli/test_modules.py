@@ -9,14 +9,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from notation_core.cli.local_app import LocalApp, sdk_files
-from notation_core.compiler.esbuild import OUTPUT_FOLDER
-from notation_core.compiler.link.program import is_code
-from notation_core.diagnostics import AppError
-from notation_core.loader.table import Compilation, encode_table
-from notation_core.resolution import Resolver
-from notation_core.resolution.files import DiskFiles
-from notation_core.typegen.support import write_files
+from notation_core.builder.compiler.esbuild import OUTPUT_FOLDER
+from notation_core.builder.compiler.link.program import is_code
+from notation_core.builder.loader.table import Compilation, encode_table
+from notation_core.builder.resolution import Resolver
+from notation_core.builder.resolution.files import DiskFiles
+from notation_core.builder.typegen.support import write_files
+from notation_core.cli.without_pants.app import AppOnDisk, sdk_files
+from notation_core.shared.diagnostics import AppError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     file = args.file.resolve()
-    app = LocalApp.around(file if file.is_dir() else file.parent)
+    app = AppOnDisk.around(file if file.is_dir() else file.parent)
     if app is None:
         print(encode_table("/", {}, ()).decode())
         return 0
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _table(app: LocalApp, entry: str, with_all_tests: bool, conditions: tuple[str, ...]) -> bytes:
+def _table(app: AppOnDisk, entry: str, with_all_tests: bool, conditions: tuple[str, ...]) -> bytes:
     layout = app.layout()
     tests = sorted({entry, *(layout.tests if with_all_tests else ())})
     # Whatever is run directly, such as a script or a set-up file, has a test's rights.

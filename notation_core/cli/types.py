@@ -8,20 +8,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-from notation_core.cli.local_app import LocalApp, sdk_files
-from notation_core.diagnostics import AppError, Diagnostic
-from notation_core.errors import NotationError
-from notation_core.extension import FOLDER
-from notation_core.resolution import Resolver
-from notation_core.resolution.files import DiskFiles
-from notation_core.typegen.crossings import declarations_for
-from notation_core.typegen.support import (
+from notation_core.builder.resolution import Resolver
+from notation_core.builder.resolution.files import DiskFiles
+from notation_core.builder.typegen.crossings import declarations_for
+from notation_core.builder.typegen.support import (
     app_files,
     out_of_date,
     summary_of,
     support_files,
     write_files,
 )
+from notation_core.cli.without_pants.app import AppOnDisk, sdk_files
+from notation_core.shared.assembly_file import EXTENSION_FOLDER
+from notation_core.shared.diagnostics import AppError, Diagnostic
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    app = LocalApp.around(args.folder) if args.folder.is_dir() else None
+    app = AppOnDisk.around(args.folder) if args.folder.is_dir() else None
     if app is None:
         raise NotationError(
             f"no BUILD file in or above {args.folder.resolve()} calls notation_app(). "
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if problems else 0
 
 
-def _app_files(app: LocalApp) -> dict[str, bytes]:
+def _app_files(app: AppOnDisk) -> dict[str, bytes]:
     layout = app.layout()
     program = app.load(layout, layout.tests)
     custom = [_custom_types(app, module) for names in app.field("extension") for module in names]
@@ -66,12 +66,12 @@ def _app_files(app: LocalApp) -> dict[str, bytes]:
     return app_files(declarations_for(app.folder, [program], custom), tsconfig)
 
 
-def _custom_types(app: LocalApp, module: str) -> str:
+def _custom_types(app: AppOnDisk, module: str) -> str:
     # Only an app with an extension needs pydantic here.
     from notation_core.cli.describe_extension import describe
 
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, FOLDER).symlink_to(app.root / app.folder)
+        Path(folder, EXTENSION_FOLDER).symlink_to(app.root / app.folder)
         described = describe(Path(folder), module, app.folder)
     if "diagnostics" in described:
         raise AppError(*map(Diagnostic.from_json, described["diagnostics"]))

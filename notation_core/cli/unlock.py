@@ -6,7 +6,7 @@ import argparse
 import json
 
 from notation_core.cli import options
-from notation_core.errors import NotationError
+from notation_core.shared.errors import NotationError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -23,8 +23,8 @@ from pants.engine.target import (
 )
 from pants.util.strutil import softwrap
 
-from notation_core.app_fields import DEFAULT_GLOBS, NEVER_SOURCES
-from notation_core.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
+from notation_core.builder.app_fields import DEFAULT_GLOBS, NEVER_SOURCES
+from notation_core.builder.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
 
 # No function can have this ID.
 ASSEMBLY_NAME = "_assembly"

@@ -1,7 +1,7 @@
 import pytest
 from moto.s3.models import S3Backend
 
-from notation_core.providers.aws import session
+from notation_core.cloud.providers.aws import session
 from support.aws_cloud import Account, Deployer, Tap, moto_server
 
 

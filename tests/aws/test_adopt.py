@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from notation_core.errors import NotationError
-from notation_core.providers.aws.resources import code
+from notation_core.cloud.providers.aws.resources import code
+from notation_core.shared.errors import NotationError
 from support.aws_apps import AppSketch, full_app, orders_app, zipped
 from support.permissions import LISTED, actions_for
 

@@ -11,7 +11,7 @@ from support.aws_apps import JWT, AppSketch, construct, full_app, grant, orders_
 
 
 def test_the_provider_loads_without_boto3():
-    script = "import sys, notation_core.providers.aws; sys.exit('botocore' in sys.modules)"
+    script = "import sys, notation_core.cloud.providers.aws; sys.exit('botocore' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

@@ -13,8 +13,8 @@ from moto.apigatewayv2.responses import ApiGatewayV2Response
 from moto.core.responses import ActionResult
 
 from notation_core.cli import main
-from notation_core.errors import NotationError
-from notation_core.providers.aws.resources import code
+from notation_core.cloud.providers.aws.resources import code
+from notation_core.shared.errors import NotationError
 from support.aws_apps import JWT, AppSketch, construct, grant, orders_app
 
 

@@ -6,11 +6,11 @@ import boto3
 import pytest
 from botocore.exceptions import ClientError
 
-from notation_core.errors import NotationError
-from notation_core.providers.aws import session
-from notation_core.providers.aws.resources import code
-from notation_core.providers.aws.runtime_variable import decode_environment
-from notation_core.providers.aws.session import AwsSession
+from notation_core.cloud.providers.aws import session
+from notation_core.cloud.providers.aws.resources import code
+from notation_core.cloud.providers.aws.runtime_variable import decode_environment
+from notation_core.cloud.providers.aws.session import AwsSession
+from notation_core.shared.errors import NotationError
 from support.aws_apps import (
     AppSketch,
     full_app,

@@ -9,14 +9,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from notation_core.errors import NotationError
-from notation_core.providers.aws.runtime_variable import (
+from notation_core.cloud.providers.aws.runtime_variable import (
     ENVIRONMENT_LIMIT,
     EnvironmentTooLargeError,
     decode_environment,
     encode_environment,
     environment_size,
 )
+from notation_core.shared.errors import NotationError
 from support.aws_apps import AppSketch, bundled, grant, output
 
 NOUNS = """customers orders invoices products shipments suppliers warehouses payments refunds

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from notation_core.cli.plan_views import plan_json, plan_markdown
-from notation_core.errors import NotationError
+from notation_core.shared.errors import NotationError
 from support.aws_apps import AppSketch, full_app, grant, orders_app, zipped
 from support.aws_cloud import error_reply
 

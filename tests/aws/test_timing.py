@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from notation_core.providers.aws.timing import Cron, is_due
+from notation_core.cloud.providers.aws.timing import Cron, is_due
 
 
 @pytest.mark.parametrize(

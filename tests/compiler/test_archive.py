@@ -5,7 +5,7 @@ import io
 import random
 import zipfile
 
-from notation_core.compiler.archive import Entry, make_zip
+from notation_core.builder.compiler.archive import Entry, make_zip
 
 WORDS = random.Random(1).choices([b"order", b"queue", b"const ", b"=> {", b"\n"], k=50_000)
 FILES = {"index.mjs": b"".join(WORDS), "bin/café": b"#!/bin/sh\n", "empty": b""}

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from notation_core.compiler import batch
-from notation_core.compiler.app import bundle_inputs, compile_unit, forget_foreseen
-from notation_core.compiler.esbuild import BundleOptions
+from notation_core.builder.compiler import batch
+from notation_core.builder.compiler.app import bundle_inputs, compile_unit, forget_foreseen
+from notation_core.builder.compiler.esbuild import BundleOptions
 from support.compiled_app import App, install, runtime
 
 NAMES = [f"fn{number}" for number in range(200)]

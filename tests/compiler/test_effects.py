@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from notation_core.diagnostics import AppError
+from notation_core.shared.diagnostics import AppError
 from support.compiled_app import install, runtime
 
 PACKAGES = {

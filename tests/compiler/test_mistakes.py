@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from notation_core.diagnostics import AppError
+from notation_core.shared.diagnostics import AppError
 from support.compiled_app import runtime
 
 FUNCTION = 'const { handle } = lambda({ id: "a" });'

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from notation_core.assembly.assemble import assemble
-from notation_core.compiler.link.statements import Statements
+from notation_core.builder.compiler.link.statements import Statements
+from notation_core.cloud.assembly.assemble import assemble
 from oracle.comparison import judge
 from oracle.generator import generate
 from oracle.hunt import smallest_example

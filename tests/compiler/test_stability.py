@@ -2,9 +2,9 @@
 
 import pytest
 
-from notation_core.compiler.app import compile_unit
-from notation_core.compiler.link.program import Program
-from notation_core.compiler.link.unit import make_unit, summarise_infra
+from notation_core.builder.compiler.app import compile_unit
+from notation_core.builder.compiler.link.program import Program
+from notation_core.builder.compiler.link.unit import make_unit, summarise_infra
 from support.compiled_app import runtime
 
 MODULE = """

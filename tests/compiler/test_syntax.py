@@ -2,8 +2,8 @@
 
 import pytest
 
-from notation_core.compiler.parse.module import MAX_BYTES
-from notation_core.compiler.parse.syntax import MAX_NESTING
+from notation_core.builder.compiler.parse.module import MAX_BYTES
+from notation_core.builder.compiler.parse.syntax import MAX_NESTING
 from support.compiled_app import runtime
 
 TAIL = """

@@ -214,7 +214,7 @@ def test_assembling_and_a_first_plan_never_import_boto3(tmp_path):
     (tmp_path / "record.json").write_text(json.dumps(evaluation))
     script = """if True:
         import json, sys
-        from notation_core.assembly_text import assembly_text
+        from notation_core.shared.assembly_file import assembly_text
         from notation_core.cli import main
         assert main(["assemble", "request.json", "record.json", "result.json"]) == 0
         result = json.load(open("result.json"))

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from notation_core.api import ResourceError, ResourceOperationPendingError
-from notation_core.state.model import Lock
+from notation_core.cloud.state.model import Lock
 from support.aws_apps import orders_app
 from support.evaluations import construct_shape, link, output, output_shape, store
 

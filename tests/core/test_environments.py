@@ -23,9 +23,14 @@ from notation_core.api import (
     parse_env,
     to_entries,
 )
-from notation_core.environments.files import dotenv_line, read_dotenv, shell_line, update_dotenv
-from notation_core.environments.selection import select_environment
-from notation_core.errors import NotationError
+from notation_core.cloud.deploy.selection import select_environment
+from notation_core.cloud.deploy.variable_files import (
+    dotenv_line,
+    read_dotenv,
+    shell_line,
+    update_dotenv,
+)
+from notation_core.shared.errors import NotationError
 from support.evaluations import construct_shape, declared, output, store
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)

@@ -7,7 +7,7 @@ import pytest
 
 import notation_core
 from notation_core.cli.describe_extension import describe
-from notation_core.diagnostics import Diagnostic, render
+from notation_core.shared.diagnostics import Diagnostic, render
 from support.evaluations import declared
 
 PACKAGE = Path(notation_core.__file__).parent

@@ -12,10 +12,10 @@ import boto3
 import pytest
 
 from notation_core.api import Policy, ResourceError
-from notation_core.deploy.secrets import Secrets
-from notation_core.environments.selection import select_environment
-from notation_core.state import open_store
-from notation_core.state.model import StateKey
+from notation_core.cloud.deploy.secrets import Secrets
+from notation_core.cloud.deploy.selection import select_environment
+from notation_core.cloud.state import open_store
+from notation_core.cloud.state.model import StateKey
 from support.evaluations import declared, link, output_shape, store
 
 DB = "shop-dev-db"

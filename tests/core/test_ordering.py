@@ -6,10 +6,10 @@ from graphlib import TopologicalSorter
 import pytest
 
 from notation_core.api import ResourceError, ResourceNotFoundError
-from notation_core.deploy.changes import Change
-from notation_core.deploy.steps import APPLIED, Step, in_the_way, order_steps
-from notation_core.errors import NotationError
-from notation_core.state.model import Record
+from notation_core.cloud.deploy.changes import Change
+from notation_core.cloud.deploy.steps import APPLIED, Step, in_the_way, order_steps
+from notation_core.cloud.state.model import Record
+from notation_core.shared.errors import NotationError
 from support.evaluations import declared, link, output, store
 from support.fake_cloud import Crash
 

@@ -8,8 +8,8 @@ from notation_core.api import (
     ResourceNotFoundError,
     ResourceOperationPendingError,
 )
-from notation_core.errors import NotationError
-from notation_core.state.model import LockedError
+from notation_core.cloud.state.model import LockedError
+from notation_core.shared.errors import NotationError
 from support.evaluations import construct_shape, declared, link, output, store
 
 DB = "shop-dev-db"

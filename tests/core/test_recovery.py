@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from notation_core.state.model import Lock
+from notation_core.cloud.state.model import Lock
 from support.evaluations import declared, link, output, store
 from support.fake_cloud import Crash
 

@@ -11,8 +11,8 @@ from dataclasses import replace
 import boto3
 import pytest
 
-from notation_core.state import open_store
-from notation_core.state.model import (
+from notation_core.cloud.state import open_store
+from notation_core.cloud.state.model import (
     Lock,
     LockedError,
     LockLostError,

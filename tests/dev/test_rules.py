@@ -9,10 +9,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from notation_core.dev.console import Console
-from notation_core.dev.consumers import failed_messages
-from notation_core.dev.routing import Authorizer, RefusedError, Route, authorize, choose_route
-from notation_core.dev.schedules import Scheduler, ScheduleSpec
+from notation_core.cloud.dev.console import Console
+from notation_core.cloud.dev.consumers import failed_messages
+from notation_core.cloud.dev.routing import Authorizer, RefusedError, Route, authorize, choose_route
+from notation_core.cloud.dev.schedules import Scheduler, ScheduleSpec
 
 KEYS = ("GET /", "GET /a/new", "GET /a/{id}", "ANY /a/{id}", "GET /a/{rest+}", "ANY /{all+}")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from notation_core.providers.aws import session
+from notation_core.cloud.providers.aws import session
 from support.live.stage import Stage
 from support.ministack import ministack_server
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from notation_core.compiler.app import bundle_inputs
-from notation_core.compiler.emit.bundle import roots_of
-from notation_core.diagnostics import AppError, has_errors
+from notation_core.builder.compiler.app import bundle_inputs
+from notation_core.builder.compiler.emit.bundle import roots_of
+from notation_core.shared.diagnostics import AppError, has_errors
 from oracle import forms, reference
 from oracle.model import Statement
 from support.compiled_app import App, install

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from notation_core.diagnostics import render
-from notation_core.packages import Purpose, select_packages
-from notation_core.resolution import Package
-from notation_core.resolution.files import DiskFiles
+from notation_core.builder.packages import Purpose, select_packages
+from notation_core.builder.resolution import Package
+from notation_core.builder.resolution.files import DiskFiles
+from notation_core.shared.diagnostics import render
 from support.installed import HOST, declared_packages, install, seen_by_node
 from support.projects import write_tree
 

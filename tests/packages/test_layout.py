@@ -2,7 +2,13 @@ import random
 
 import pytest
 
-from notation_core.packages.layout import EndlessNesting, Needs, lay_out, reachable, top_folder
+from notation_core.builder.packages.placement import (
+    EndlessNesting,
+    Needs,
+    lay_out,
+    reachable,
+    top_folder,
+)
 
 
 def node_finds(placed, folder, name):

@@ -4,12 +4,12 @@ import time
 
 import pytest
 
-from notation_core.diagnostics import render
-from notation_core.packages import Purpose, select_packages
-from notation_core.packages.patches import Patch, for_git
-from notation_core.resolution import Package
-from notation_core.resolution.files import DiskFiles
-from notation_core.resolution.lock import Archive, Published
+from notation_core.builder.packages import Purpose, select_packages
+from notation_core.builder.packages.patches import Patch, for_git
+from notation_core.builder.resolution import Package
+from notation_core.builder.resolution.files import DiskFiles
+from notation_core.builder.resolution.lock import Archive, Published
+from notation_core.shared.diagnostics import render
 from support.installed import HOST
 from support.projects import write_tree
 

@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from notation_core.diagnostics import render
-from notation_core.packages import (
+from notation_core.builder.packages import (
     LAMBDA_MACHINES,
     Purpose,
     download,
     package_inputs,
     select_packages,
 )
-from notation_core.resolution import LocalFile, Package, Resolver
-from notation_core.resolution.files import DiskFiles
+from notation_core.builder.resolution import LocalFile, Package, Resolver
+from notation_core.builder.resolution.files import DiskFiles
+from notation_core.shared.diagnostics import render
 from support.installed import fetch
 from support.projects import write_tree
 from support.registry import archive, write_lock

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from notation_core.compiler import esbuild
-from notation_core.diagnostics import AppError
-from notation_core.packing.report import reasons_of
+from notation_core.builder.compiler import esbuild
+from notation_core.builder.packing.report import reasons_of
+from notation_core.shared.diagnostics import AppError
 from support.compiled_app import App, install, node, runtime, write
 
 ESM = {"type": "module"}

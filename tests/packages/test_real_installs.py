@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pytest
 
-from notation_core.packages import LAMBDA_MACHINES, Purpose, package_inputs, select_packages
-from notation_core.resolution import LocalFile, Package, Resolver
-from notation_core.resolution.files import DiskFiles
+from notation_core.builder.packages import LAMBDA_MACHINES, Purpose, package_inputs, select_packages
+from notation_core.builder.resolution import LocalFile, Package, Resolver
+from notation_core.builder.resolution.files import DiskFiles
 from support.installed import declared_packages, install, seen_by_node
 from support.projects import write_tree
 from support.registry import archive

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from notation_core.diagnostics import AppError
-from notation_core.packages import download
-from notation_core.packages.registries import PUBLIC_HOST, npm_settings
-from notation_core.resolution.lock import Archive
+from notation_core.builder.packages import download
+from notation_core.builder.packages.registries import PUBLIC_HOST, npm_settings
+from notation_core.builder.resolution.lock import Archive
+from notation_core.shared.diagnostics import AppError
 from support.installed import fetch
 from support.projects import write_tree
 from support.registry import archive

@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 
-from notation_core.resolution import LocalFile, Resolver, TypesOnly
-from notation_core.resolution.files import DiskFiles
+from notation_core.builder.resolution import LocalFile, Resolver, TypesOnly
+from notation_core.builder.resolution.files import DiskFiles
 from support.projects import TOOLS, write_tree
 
 BUNDLER = {"module": "preserve", "moduleResolution": "bundler", "allowJs": True, "types": []}

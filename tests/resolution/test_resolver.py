@@ -2,9 +2,9 @@
 
 import pytest
 
-from notation_core.diagnostics import AppError
-from notation_core.resolution import Builtin, LocalFile, Package, Resolver, Sdk, TypesOnly
-from notation_core.resolution.files import DiskFiles, LoadedFiles, NotLoaded
+from notation_core.builder.resolution import Builtin, LocalFile, Package, Resolver, Sdk, TypesOnly
+from notation_core.builder.resolution.files import DiskFiles, LoadedFiles, NotLoaded
+from notation_core.shared.diagnostics import AppError
 from support.projects import write_tree
 
 MAIN = "apps/shop/main.ts"

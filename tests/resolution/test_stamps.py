@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from notation_core.resolution.stamps import FolderStamps
-from notation_core.typegen.support import write_files
+from notation_core.builder.resolution.stamps import FolderStamps
+from notation_core.builder.typegen.support import write_files
 
 
 def settled(stamps):

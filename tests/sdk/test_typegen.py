@@ -6,15 +6,15 @@ import shutil
 
 import pytest
 
-from notation_core.diagnostics import Site
-from notation_core.resolution import LocalFile, Package, Resolver
-from notation_core.resolution.files import DiskFiles
-from notation_core.typegen.declarations import Crossing, declare_views
-from notation_core.typegen.project import project_for
-from notation_core.typegen.support import NODE_TYPES_FOLDER, out_of_date
-from notation_core.typegen.tsc_inputs import TscInputs
-from notation_core.typegen.tsc_output import CHECK_ROOT, parse_tsc_output
-from notation_core.typegen.tsconfig import declaration_globs
+from notation_core.builder.resolution import LocalFile, Package, Resolver
+from notation_core.builder.resolution.files import DiskFiles
+from notation_core.builder.typegen.declarations import Crossing, declare_views
+from notation_core.builder.typegen.project import project_for
+from notation_core.builder.typegen.support import NODE_TYPES_FOLDER, out_of_date
+from notation_core.builder.typegen.tsc_inputs import TscInputs
+from notation_core.builder.typegen.tsc_output import CHECK_ROOT, parse_tsc_output
+from notation_core.builder.typegen.tsconfig import declaration_globs
+from notation_core.shared.diagnostics import Site
 from sdk.toolchain import SDK, TOOLS, TSC, run, write
 
 SDK_FILES = {f"types/{path.name}": path.read_bytes() for path in (SDK / "types").iterdir()}

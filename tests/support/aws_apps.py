@@ -8,8 +8,8 @@ import zipfile
 from pathlib import Path
 
 import notation_core
-from notation_core.assembly.assemble import assemble
-from notation_core.diagnostics import Diagnostic, render
+from notation_core.cloud.assembly.assemble import assemble
+from notation_core.shared.diagnostics import Diagnostic, render
 
 REPLY_OK = "export const handler = async () => 'ok';"
 

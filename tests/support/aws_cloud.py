@@ -11,10 +11,10 @@ from moto.apigatewayv2.models import apigatewayv2_backends
 from moto.core.base_backend import BackendDict
 from moto.server import ThreadedMotoServer
 
-from notation_core.assembly.format import load_assembly
-from notation_core.deploy import Deployment
-from notation_core.environments.environment import Environment
-from notation_core.state import open_store
+from notation_core.cloud.assembly.format import load_assembly
+from notation_core.cloud.deploy import Deployment
+from notation_core.cloud.model.environment import Environment
+from notation_core.cloud.state import open_store
 from support.permissions import unlisted
 
 ACCOUNT = "123456789012"

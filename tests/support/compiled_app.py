@@ -10,30 +10,30 @@ from functools import cached_property
 from pathlib import Path
 
 import notation_core
-from notation_core.cli.local_app import sdk_files
-from notation_core.compiler import batch, esbuild
-from notation_core.compiler.app import bundle_inputs, compile_app, compile_unit, unit_roots
-from notation_core.compiler.disk import load_program
-from notation_core.compiler.emit.bundle import roots_of
-from notation_core.compiler.emit.copies import STAND_IN
-from notation_core.compiler.emit.package_uses import names_in_strings
-from notation_core.compiler.environment import (
+from notation_core.builder.compiler import batch, esbuild
+from notation_core.builder.compiler.app import bundle_inputs, compile_app, compile_unit, unit_roots
+from notation_core.builder.compiler.emit.bundle import roots_of
+from notation_core.builder.compiler.emit.copies import STAND_IN
+from notation_core.builder.compiler.emit.package_uses import names_in_strings
+from notation_core.builder.compiler.environment import (
     lost_variables,
     undeclared_variables,
     variables_not_given,
 )
-from notation_core.compiler.evaluated import compile_errors, declared_functions, manifest
-from notation_core.compiler.link.program import Layout
-from notation_core.compiler.link.unit import make_unit, summarise_infra
-from notation_core.compiler.metadata.disk import DiskMetadata
-from notation_core.diagnostics import AppError, Diagnostic, has_errors, render
-from notation_core.loader.table import Compilation
-from notation_core.packages.uses import merged_uses
-from notation_core.packing.forwarders import evaluation_forwarders, function_forwarders
-from notation_core.packing.function import Wanted
-from notation_core.packing.groups import PackOptions
-from notation_core.resolution import Resolver
-from notation_core.resolution.files import DiskFiles
+from notation_core.builder.compiler.evaluated import compile_errors, declared_functions, manifest
+from notation_core.builder.compiler.link.program import Layout
+from notation_core.builder.compiler.link.unit import make_unit, summarise_infra
+from notation_core.builder.loader.table import Compilation
+from notation_core.builder.packages.uses import merged_uses
+from notation_core.builder.packing.forwarders import evaluation_forwarders, function_forwarders
+from notation_core.builder.packing.function import Wanted
+from notation_core.builder.packing.groups import PackOptions
+from notation_core.builder.resolution import Resolver
+from notation_core.builder.resolution.files import DiskFiles
+from notation_core.cli.without_pants.app import sdk_files
+from notation_core.cli.without_pants.metadata import DiskMetadata
+from notation_core.cli.without_pants.program import load_program
+from notation_core.shared.diagnostics import AppError, Diagnostic, has_errors, render
 from support.packed import Packing
 from support.zips import LAMBDA_FLAGS
 

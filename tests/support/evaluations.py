@@ -3,12 +3,12 @@
 import json
 import textwrap
 
-from notation_core.assembly.assemble import assemble
-from notation_core.assembly.format import load_assembly
-from notation_core.deploy import Deployment
-from notation_core.diagnostics import Diagnostic, render
-from notation_core.environments.environment import Environment
-from notation_core.state import open_store
+from notation_core.cloud.assembly.assemble import assemble
+from notation_core.cloud.assembly.format import load_assembly
+from notation_core.cloud.deploy import Deployment
+from notation_core.cloud.model.environment import Environment
+from notation_core.cloud.state import open_store
+from notation_core.shared.diagnostics import Diagnostic, render
 
 _PRELUDE = "from notation_core.api import *; from support.fake_cloud import *\n"
 

@@ -7,13 +7,13 @@ import shutil
 import subprocess
 import sys
 
-from notation_core.diagnostics import render
-from notation_core.packages import Machine, Purpose, download, select_packages
-from notation_core.packages.patches import for_git
-from notation_core.packages.registries import npm_settings
-from notation_core.resolution import Package, Resolver
-from notation_core.resolution.files import DiskFiles
-from notation_core.resolution.lock import Published
+from notation_core.builder.packages import Machine, Purpose, download, select_packages
+from notation_core.builder.packages.patches import for_git
+from notation_core.builder.packages.registries import npm_settings
+from notation_core.builder.resolution import Package, Resolver
+from notation_core.builder.resolution.files import DiskFiles
+from notation_core.builder.resolution.lock import Published
+from notation_core.shared.diagnostics import render
 from support.projects import write_tree
 from support.registry import TOKEN
 

@@ -5,14 +5,20 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from notation_core.packages import LAMBDA_MACHINES, Purpose, select_packages
-from notation_core.packages.native import Addons, marks_native, native_keys
-from notation_core.packing.contents import CODE_GLOBS, read_contents, with_conditions
-from notation_core.packing.function import LISTED, pack
-from notation_core.packing.output import METAFILE, OUTPUT
-from notation_core.packing.packer import pack_group
-from notation_core.packing.steps import EsbuildResult, Install, Installed, ReadFiles, RunEsbuild
-from notation_core.resolution.files import DiskFiles
+from notation_core.builder.packages import LAMBDA_MACHINES, Purpose, select_packages
+from notation_core.builder.packages.native import Addons, marks_native, native_keys
+from notation_core.builder.packing.contents import CODE_GLOBS, read_contents, with_conditions
+from notation_core.builder.packing.function import LISTED, pack
+from notation_core.builder.packing.output import METAFILE, OUTPUT
+from notation_core.builder.packing.packer import pack_group
+from notation_core.builder.packing.steps import (
+    EsbuildResult,
+    Install,
+    Installed,
+    ReadFiles,
+    RunEsbuild,
+)
+from notation_core.builder.resolution.files import DiskFiles
 
 
 def drive(steps, answer_to):

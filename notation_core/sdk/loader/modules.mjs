@@ -1,4 +1,4 @@
-// The compiled modules that tests load. notation_core/loader/table.py makes them.
+// The compiled modules that tests load. notation_core/builder/loader/table.py makes them.
 // These files are plain JavaScript, since they are what lets Node 20 load TypeScript.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";

@@ -14,14 +14,14 @@ from pants.option.option_types import SkipOption
 from pants.option.subsystem import Subsystem
 from pants.util.logging import LogLevel
 
-from notation_core.diagnostics import AppError, Diagnostic, has_errors
-from notation_core.resolution import Resolver
-from notation_core.resolution.config import parse_config
-from notation_core.resolution.files import LoadedFiles
-from notation_core.typegen.project import Check, Project, project_for
-from notation_core.typegen.tsc_inputs import TscInputs
-from notation_core.typegen.tsc_output import parse_tsc_output
-from notation_core.typegen.tsconfig import declaration_globs
+from notation_core.builder.resolution import Resolver
+from notation_core.builder.resolution.config import parse_config
+from notation_core.builder.resolution.files import LoadedFiles
+from notation_core.builder.typegen.project import Check, Project, project_for
+from notation_core.builder.typegen.tsc_inputs import TscInputs
+from notation_core.builder.typegen.tsc_output import parse_tsc_output
+from notation_core.builder.typegen.tsconfig import declaration_globs
+from notation_core.shared.diagnostics import AppError, Diagnostic, has_errors
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -30,15 +30,15 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.target_types import MemberSourceField
-from notation_pants.util_rules.app import App, find_layout
-from notation_pants.util_rules.declarations import (
+from notation_pants.util_rules.app import AppTarget, find_layout
+from notation_pants.util_rules.app_types import (
     AppsInFolder,
     apps_by_folder,
     generate_declarations,
 )
-from notation_pants.util_rules.files import with_files
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.report import rendered
+from notation_pants.util_rules.resolving import with_files
 from notation_pants.util_rules.tools import Sdk
 from notation_pants.util_rules.typescript import (
     TscSandbox,
@@ -86,7 +86,9 @@ async def _find_roots(group: AppsInFolder, files: LoadedFiles) -> set[str]:
     return roots
 
 
-async def _run(sandbox: TscSandbox, project: Project, check: Check, app: App) -> list[Diagnostic]:
+async def _run(
+    sandbox: TscSandbox, project: Project, check: Check, app: AppTarget
+) -> list[Diagnostic]:
     subject = app.address if check == project.checks[0] else f"{check.tsconfig} for {app.address}"
     process = sandbox.process(f"Check the types of {subject}", check.derived)
     result = await execute_process(process, **implicitly())

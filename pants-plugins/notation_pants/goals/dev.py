@@ -1,7 +1,7 @@
 """Rebuilds for `pants run :app -- dev`.
 
 A daemon runs one command at a time, and `dev` is that command until it exits. So a thread beside
-it asks the same engine for a build after each change. `notation_core/dev/builds.py` is the other
+it asks the same engine for a build after each change. `cloud/dev/builds.py` is the other
 end: it makes a folder, and this thread writes each build there, with a line in its log.
 """
 
@@ -28,8 +28,8 @@ from pants.engine.rules import QueryRule, Rule
 from pants.init.engine_initializer import determine_bootstrap_environment
 from pants.util.logging import LogLevel
 
-from notation_core.diagnostics import has_errors
-from notation_core.typegen.support import out_of_date, write_files
+from notation_core.builder.typegen.support import out_of_date, write_files
+from notation_core.shared.diagnostics import has_errors
 from notation_pants.compat import (
     around_each_run_of_goals,
     collect_rules,

@@ -11,7 +11,8 @@ from pants.engine.fs import AddPrefix, Digest, MergeDigests
 from pants.engine.rules import Rule
 from pants.engine.unions import UnionRule
 
-from notation_core.diagnostics import Diagnostic, has_errors
+from notation_core.shared.diagnostics import Diagnostic, has_errors
+from notation_core.shared.errors import NotationError
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
@@ -22,21 +23,21 @@ from notation_pants.compat import (
 )
 from notation_pants.subsystem import ReportSubsystem
 from notation_pants.target_types import AssemblyFolderField, FunctionIdField
-from notation_pants.util_rules.app import App, app_of
+from notation_pants.util_rules.app import AppTarget, app_of
 from notation_pants.util_rules.assembly import BuiltApp, build_app
 from notation_pants.util_rules.bundle import bundle_functions, bundle_of
 from notation_pants.util_rules.inference import find_unowned_inputs
-from notation_pants.util_rules.report import NotationError, describe_bundles, rendered, warn
+from notation_pants.util_rules.report import describe_bundles, rendered, warn
 from notation_pants.util_rules.requested import requested_apps
 
 
-async def _diagnostics_of(app: App) -> tuple[Diagnostic, ...]:
+async def _diagnostics_of(app: AppTarget) -> tuple[Diagnostic, ...]:
     built = await build_app(app, **implicitly())
     unowned = await find_unowned_inputs(app, **implicitly())
     return (*built.diagnostics, *unowned.warnings)
 
 
-async def _mistakes_of(apps: Collection[App]) -> NotationError:
+async def _mistakes_of(apps: Collection[AppTarget]) -> NotationError:
     found = await concurrently(_diagnostics_of(app) for app in apps)
     broken = {str(app.address): own for app, own in zip(apps, found) if has_errors(own)}
     subject = f"{', '.join(sorted(broken))} {'has' if len(broken) == 1 else 'have'} mistakes."
@@ -44,7 +45,7 @@ async def _mistakes_of(apps: Collection[App]) -> NotationError:
     return NotationError(f"{subject}\n\n{shown}")
 
 
-async def checked_build(app: App) -> BuiltApp:
+async def checked_build(app: AppTarget) -> BuiltApp:
     """Builds the app, shows its warnings and raises for its errors."""
     diagnostics = await _diagnostics_of(app)
     if has_errors(diagnostics):
@@ -54,7 +55,7 @@ async def checked_build(app: App) -> BuiltApp:
     return await build_app(app, **implicitly())
 
 
-async def _in_output_folder(app: App, digest: Digest, paths: Iterable[str]) -> BuiltPackage:
+async def _in_output_folder(app: AppTarget, digest: Digest, paths: Iterable[str]) -> BuiltPackage:
     """Pants clears each of `paths` before it writes, so nothing old is left in them."""
     artifacts = (BuiltPackageArtifact(posixpath.join(app.output_path, path)) for path in paths)
     placed = await add_prefix(AddPrefix(digest, app.output_path)) if app.output_path else digest

@@ -24,7 +24,7 @@ from notation_pants.compat import (
 from notation_pants.goals.dev import follow_app
 from notation_pants.goals.package import checked_build
 from notation_pants.target_types import AssemblyFolderField, PlanAppField
-from notation_pants.util_rules.app import App, AppRequest, app_of, planned_app, read_app
+from notation_pants.util_rules.app import AppRequest, AppTarget, app_of, planned_app, read_app
 from notation_pants.util_rules.assembly import declared_sites
 from notation_pants.util_rules.cli import CliRequest, build_cli
 from notation_pants.util_rules.tools import find_local_node
@@ -33,7 +33,7 @@ _FOLDER = "assembly"
 
 
 async def notation_command(
-    app: App, arguments: list[str], build_root: BuildRoot, builds_log: str | None = None
+    app: AppTarget, arguments: list[str], build_root: BuildRoot, builds_log: str | None = None
 ) -> RunRequest:
     """`builds_log` is where `dev`, and only `dev`, hears of later builds."""
     built, cli, node = await concurrently(

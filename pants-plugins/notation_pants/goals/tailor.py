@@ -23,8 +23,8 @@ from pants.engine.unions import UnionRule
 from pants.util.dirutil import group_by_dir
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.link.program import is_code
-from notation_core.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
+from notation_core.builder.compiler.link.program import is_code
+from notation_core.builder.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -35,7 +35,7 @@ from notation_pants.compat import (
 )
 from notation_pants.subsystem import NotationSubsystem
 from notation_pants.target_types import NotationApp
-from notation_pants.util_rules.app import App, find_layout
+from notation_pants.util_rules.app import AppTarget, find_layout
 from notation_pants.util_rules.inference import select_inputs
 from notation_pants.util_rules.repository import literal_glob
 from notation_pants.util_rules.targets import find_owned_files
@@ -55,7 +55,7 @@ def _app_folder(folder: str) -> str | None:
     return parent.removeprefix("/") if found else None
 
 
-async def _files_of(apps: Iterable[App]) -> tuple[set[str], set[str]]:
+async def _files_of(apps: Iterable[AppTarget]) -> tuple[set[str], set[str]]:
     """The files that these apps own, and those that they read."""
     apps = list(apps)
     owned, read = await concurrently(
@@ -65,7 +65,7 @@ async def _files_of(apps: Iterable[App]) -> tuple[set[str], set[str]]:
     return {p for each in owned for p in each.paths}, {p for each in read for p in each.paths}
 
 
-async def _find_new_apps(folders: Iterable[str], known: list[App]) -> list[App]:
+async def _find_new_apps(folders: Iterable[str], known: list[AppTarget]) -> list[AppTarget]:
     taken = {app.folder for app in known}
     searched = [folder for folder in folders if _app_folder(folder) not in (None, *taken)]
     globs = PathGlobs(
@@ -80,7 +80,10 @@ async def _find_new_apps(folders: Iterable[str], known: list[App]) -> list[App]:
         if is_code(file.path) and file.path not in owned and file.path not in read
         if _USES_NOTATION.search(file.content)
     }
-    apps = [App.of(NotationApp({}, Address(folder, target_name="app"))) for folder in sorted(found)]
+    apps = [
+        AppTarget.of(NotationApp({}, Address(folder, target_name="app")))
+        for folder in sorted(found)
+    ]
     layouts, inputs = await concurrently(
         concurrently(find_layout(app, **implicitly()) for app in apps),
         concurrently(select_inputs(app, **implicitly()) for app in apps),
@@ -121,7 +124,7 @@ async def find_putative_targets(
 ) -> PutativeTargets:
     if not notation.tailor:
         return PutativeTargets()
-    known = [App.of(target) for target in targets if isinstance(target, NotationApp)]
+    known = [AppTarget.of(target) for target in targets if isinstance(target, NotationApp)]
     new = await _find_new_apps(request.dirs, known)
     owned, read = await _files_of([*known, *new])
     unowned = group_by_dir(read - owned - set(owned_by_targets))

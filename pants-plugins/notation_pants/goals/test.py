@@ -27,11 +27,12 @@ from pants.option.subsystem import Subsystem
 from pants.util.frozendict import FrozenDict
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.esbuild import OUTPUT_FOLDER
-from notation_core.diagnostics import AppError, Diagnostic
-from notation_core.loader.table import Compilation
-from notation_core.typegen.declarations import relative
-from notation_core.typegen.support import LOADER_FOLDER, loader_hooks
+from notation_core.builder.compiler.esbuild import OUTPUT_FOLDER
+from notation_core.builder.loader.table import Compilation
+from notation_core.builder.typegen.declarations import specifier_from
+from notation_core.builder.typegen.support import LOADER_FOLDER, loader_hooks
+from notation_core.shared.diagnostics import AppError, Diagnostic
+from notation_core.shared.errors import NotationError
 from notation_pants import target_types as fields
 from notation_pants.compat import (
     collect_rules,
@@ -50,13 +51,19 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import App, app_of, dependency_addresses, find_layout, surveyed
+from notation_pants.util_rules.app import (
+    AppTarget,
+    app_of,
+    dependency_addresses,
+    find_layout,
+    surveyed,
+)
 from notation_pants.util_rules.evaluation import find_declared_files
-from notation_pants.util_rules.files import literal_glob
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
 from notation_pants.util_rules.modules import AppFolder, crawl, read_configuration
 from notation_pants.util_rules.mounts import mount_packages
-from notation_pants.util_rules.report import NotationError, rendered
+from notation_pants.util_rules.report import rendered
+from notation_pants.util_rules.resolving import literal_glob
 from notation_pants.util_rules.tools import (
     REMOTE_CACHE_WAIT_MS,
     SYSTEM_PATH,
@@ -97,7 +104,7 @@ class NotationTestRequest(TestRequest):
 
 @dataclass(frozen=True)
 class _TestFile:
-    app: App
+    app: AppTarget
     path: str
 
 
@@ -149,7 +156,7 @@ async def compile_test(test: _TestFile, esbuild: Esbuild, sdk: Sdk) -> _Compiled
     return _CompiledTest(digest, FrozenDict(packages), configuration.conditions)
 
 
-async def _data_files(app: App, test: NotationTestFieldSet) -> list[Digest]:
+async def _data_files(app: AppTarget, test: NotationTestFieldSet) -> list[Digest]:
     """What a test may read: the app's assets and `dependencies`, and its own `dependencies`."""
     addresses = await dependency_addresses(app, test.address, test.dependencies.value or ())
     own = await concurrently(
@@ -190,11 +197,11 @@ async def prepare_test(
         [
             *(node.path, "--enable-source-maps", "--preserve-symlinks"),
             *(f"--conditions={name}" for name in compiled.conditions),
-            f"--import={relative(app.folder, LOADER_FOLDER)}/register.mjs",
+            f"--import={specifier_from(app.folder, LOADER_FOLDER)}/register.mjs",
             *(f"--test-reporter={name}" for name in reporters),
             *(f"--test-reporter-destination={place}" for place in reporters.values()),
             *options.args,
-            relative(app.folder, path),
+            specifier_from(app.folder, path),
         ],
         description=f"Test {path}",
         level=LogLevel.DEBUG,
@@ -207,7 +214,7 @@ async def prepare_test(
             **node.env,
             **extra_env.env,
             **variables,
-            "NOTATION_TEST_MODULES": relative(app.folder, _TABLE),
+            "NOTATION_TEST_MODULES": specifier_from(app.folder, _TABLE),
         },
         output_files=[report] if goal.report else [],
         timeout_seconds=test.timeout.calculate_from_global_options(goal),

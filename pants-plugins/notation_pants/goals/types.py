@@ -13,16 +13,16 @@ from pants.engine.goal import Goal, GoalSubsystem
 from pants.engine.rules import Rule
 from pants.engine.target import FilteredTargets
 
-from notation_core.diagnostics import AppError, Diagnostic
-from notation_core.resolution import Resolver
-from notation_core.resolution.files import LoadedFiles
-from notation_core.typegen.support import (
+from notation_core.builder.resolution import Resolver
+from notation_core.builder.resolution.files import LoadedFiles
+from notation_core.builder.typegen.support import (
     NODE_TYPES_FOLDER,
     app_files,
     out_of_date,
     summary_of,
     support_files,
 )
+from notation_core.shared.diagnostics import AppError, Diagnostic
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -32,13 +32,13 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.target_types import AssemblyFolderField, MemberSourceField
-from notation_pants.util_rules.declarations import (
+from notation_pants.util_rules.app_types import (
     AppsInFolder,
     apps_by_folder,
     generate_declarations,
 )
-from notation_pants.util_rules.files import with_files
 from notation_pants.util_rules.report import rendered
+from notation_pants.util_rules.resolving import with_files
 from notation_pants.util_rules.tools import install_node_types, load_sdk
 
 

@@ -23,10 +23,10 @@ from pants.engine.target import (
 )
 from pants.source.filespec import FilespecMatcher
 
-from notation_core.app_fields import externals_of, names_a_file
-from notation_core.compiler.esbuild import BundleOptions
-from notation_core.compiler.link.program import Layout, is_code
-from notation_core.resolution.links import AbsoluteLink
+from notation_core.builder.app_fields import externals_of, names_a_file
+from notation_core.builder.compiler.esbuild import BundleOptions
+from notation_core.builder.compiler.link.program import Layout, is_code
+from notation_core.builder.resolution.links import AbsoluteLink
 from notation_pants import target_types as fields
 from notation_pants.compat import (
     collect_rules,
@@ -110,7 +110,7 @@ class Bundling:
 
 
 @dataclass(frozen=True)
-class App:
+class AppTarget:
     address: Address
     infra: Globs
     runtime: Globs
@@ -150,7 +150,7 @@ class App:
         return dict(self.overridden).get(function_id, self.bundling)
 
     @classmethod
-    def of(cls, target: Target) -> App:
+    def of(cls, target: Target) -> AppTarget:
         address = target.address
         output_path = target[fields.AppOutputPathField].value
         overrides = target[fields.AppOverridesField].flatten()
@@ -184,7 +184,7 @@ def function_target(app: Target, function_id: str, values: dict[str, object]) ->
 
 
 @rule
-async def find_layout(app: App) -> Layout:
+async def find_layout(app: AppTarget) -> Layout:
     infra, runtime, tests = await concurrently(
         files_matching(globs, is_code) for globs in (app.infra, app.runtime, app.tests)
     )
@@ -199,17 +199,17 @@ class AppRequest:
 
 
 @rule
-async def read_app(request: AppRequest) -> App:
+async def read_app(request: AppRequest) -> AppTarget:
     wanted = WrappedTargetRequest(request.address, description_of_origin="a Notation app")
     target = (await resolve_target(wanted, **implicitly())).target
     if not isinstance(target, fields.NotationApp):
         raise InvalidFieldException(
             f"{request.address} is a `{target.alias}`, but a `notation_app` is needed here."
         )
-    return App.of(target)
+    return AppTarget.of(target)
 
 
-async def app_of(member: Address) -> App:
+async def app_of(member: Address) -> AppTarget:
     """The app that generated the target at `member`."""
     return await read_app(AppRequest(member.maybe_convert_to_target_generator()), **implicitly())
 
@@ -221,7 +221,9 @@ async def _survey_target(address: Address, origin: str) -> None:
     await survey(Globs(address.spec_path, patterns).path_globs().globs)
 
 
-async def dependency_addresses(app: App, dependent: Address, specs: Iterable[str]) -> Addresses:
+async def dependency_addresses(
+    app: AppTarget, dependent: Address, specs: Iterable[str]
+) -> Addresses:
     """The targets in the `dependencies` of an app, or of one of its members."""
     included = [spec for spec in specs if not spec.startswith("!")]
     origin = f"the `dependencies` field of {dependent}"
@@ -233,7 +235,7 @@ async def dependency_addresses(app: App, dependent: Address, specs: Iterable[str
     return addresses
 
 
-async def declared_addresses(app: App) -> Addresses:
+async def declared_addresses(app: AppTarget) -> Addresses:
     return await dependency_addresses(app, app.address, app.dependencies)
 
 

@@ -11,15 +11,15 @@ from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.assembly_text import assembly_text
-from notation_core.compiler.environment import (
+from notation_core.builder.compiler.environment import (
     lost_variables,
     undeclared_variables,
     unset_names,
     variables_not_given,
 )
-from notation_core.compiler.link.uses import Read
-from notation_core.diagnostics import Diagnostic, Site, has_errors
+from notation_core.builder.compiler.link.uses import Read
+from notation_core.shared.assembly_file import assembly_text
+from notation_core.shared.diagnostics import Diagnostic, Site, has_errors
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -30,7 +30,7 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import App
+from notation_pants.util_rules.app import AppTarget
 from notation_pants.util_rules.bundle import bundle_functions
 from notation_pants.util_rules.cli import CliRequest, build_cli
 from notation_pants.util_rules.evaluation import RECORD, evaluate
@@ -49,7 +49,7 @@ class _Needs:
 
 
 @rule
-async def select_needs(app: App) -> _Needs:
+async def select_needs(app: AppTarget) -> _Needs:
     """All that assembling needs from the bundles, so an edit that keeps it stops here."""
     bundles = (await bundle_functions(app, **implicitly())).by_id
     return _Needs(
@@ -65,7 +65,7 @@ class _Assembled:
 
 
 @rule(desc="Assemble an app", level=LogLevel.DEBUG)
-async def assemble(app: App) -> _Assembled:
+async def assemble(app: AppTarget) -> _Assembled:
     evaluation, needs, cli = await concurrently(
         evaluate(app, **implicitly()),
         select_needs(app, **implicitly()),
@@ -107,7 +107,7 @@ class BuiltApp:
 
 
 @rule(desc="Build an app", level=LogLevel.DEBUG)
-async def build_app(app: App) -> BuiltApp:
+async def build_app(app: AppTarget) -> BuiltApp:
     compiled = await compile_program(app, **implicitly())
     evaluation = await evaluate(app, **implicitly())
     found = list(evaluation.diagnostics)
@@ -159,7 +159,7 @@ class DeclaredSites:
 
 
 @rule
-async def declared_sites(app: App) -> DeclaredSites:
+async def declared_sites(app: AppTarget) -> DeclaredSites:
     compiled = await compile_program(app, **implicitly())
     assembled = await assemble(app, **implicitly())
     sites = {
@@ -171,7 +171,7 @@ async def declared_sites(app: App) -> DeclaredSites:
     )
 
 
-def _idle_overrides(app: App, bundles: dict[str, Bundle]) -> Iterator[Diagnostic]:
+def _idle_overrides(app: AppTarget, bundles: dict[str, Bundle]) -> Iterator[Diagnostic]:
     for name in (name for name, _ in app.overridden if name not in bundles):
         message = f"the `overrides` of {app.address} name {name}, which is not one of its functions"
         yield Diagnostic(message, help=f"it has {', '.join(bundles) or 'none'}", severity="warning")

@@ -11,18 +11,18 @@ from pants.engine.process import FallibleProcessResult, Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.batch import (
+from notation_core.builder.compiler.batch import (
     METAFILE,
     bundle_arguments,
     folder_of,
     inputs_left,
     output_folder_of,
 )
-from notation_core.compiler.esbuild import (
+from notation_core.builder.compiler.emit.printer import printed_locator
+from notation_core.builder.compiler.esbuild import (
     OUTPUT_FOLDER,
     ROOT_FILES,
     SDK_FOLDER,
-    printed_locator,
     read_errors,
 )
 from notation_pants.compat import (
@@ -36,7 +36,7 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.app import App
+from notation_pants.util_rules.app import AppTarget
 from notation_pants.util_rules.bundle_inputs import (
     Prepared,
     inputs_of,
@@ -143,13 +143,13 @@ async def bundle_batch(
 
 
 @rule
-async def bundle_functions(app: App) -> Bundles:
+async def bundle_functions(app: AppTarget) -> Bundles:
     batches = await find_batches(app, **implicitly())
     found = await concurrently(bundle_batch(each, **implicitly()) for each in batches.all)
     return Bundles(dict(sorted(pair for each in found for pair in each.by_id.items())))
 
 
-async def bundle_of(app: App, function_id: str) -> Bundle:
+async def bundle_of(app: AppTarget, function_id: str) -> Bundle:
     """It has no code if the app has a mistake."""
     batch = (await find_batches(app, **implicitly())).by_id.get(function_id)
     if batch is None:

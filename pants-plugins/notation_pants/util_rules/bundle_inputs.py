@@ -9,17 +9,22 @@ from typing import Optional
 from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent
 from pants.engine.rules import Rule
 
-from notation_core.compiler.app import bundle_inputs, forget_foreseen
-from notation_core.compiler.batch import folder_of
-from notation_core.compiler.emit.bundle import BundleInputs
-from notation_core.compiler.esbuild import BundleOptions
-from notation_core.compiler.link.unit import Unit
-from notation_core.compiler.link.uses import Read
-from notation_core.diagnostics import AppError, Diagnostic, Site
-from notation_core.packages.uses import PackageImport, companions_of, first_sites, merged_uses
-from notation_core.packing.forwarders import function_forwarders
-from notation_core.packing.function import Wanted
-from notation_core.packing.groups import PackOptions
+from notation_core.builder.compiler.app import bundle_inputs, forget_foreseen
+from notation_core.builder.compiler.batch import folder_of
+from notation_core.builder.compiler.emit.bundle import BundleInputs
+from notation_core.builder.compiler.esbuild import BundleOptions
+from notation_core.builder.compiler.link.unit import Unit
+from notation_core.builder.compiler.link.uses import Read
+from notation_core.builder.packages.uses import (
+    PackageImport,
+    companions_of,
+    first_sites,
+    merged_uses,
+)
+from notation_core.builder.packing.forwarders import function_forwarders
+from notation_core.builder.packing.function import Wanted
+from notation_core.builder.packing.groups import PackOptions
+from notation_core.shared.diagnostics import AppError, Diagnostic, Site
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule, store_unretained
 from notation_pants.util_rules.functions import FunctionRequest, find_architecture
 from notation_pants.util_rules.modules import AppFolder, Configuration, read_configuration

@@ -23,10 +23,10 @@ from pants.engine.internals.session import SessionValues
 from pants.engine.process import Process
 from pants.engine.rules import Rule
 
-from notation_core.diagnostics import AppError
-from notation_core.packages import download
-from notation_core.packages.registries import npm_settings
-from notation_core.resolution.lock import Archive
+from notation_core.builder.packages import download
+from notation_core.builder.packages.registries import npm_settings
+from notation_core.builder.resolution.lock import Archive
+from notation_core.shared.diagnostics import AppError
 from notation_pants.compat import (
     add_prefix,
     collect_rules,

@@ -19,22 +19,22 @@ from pants.engine.rules import Rule
 from pants.engine.target import HydrateSourcesRequest, SourcesField
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.emit.evaluation import EvaluationInputs
-from notation_core.compiler.emit.package_uses import names_in_strings
-from notation_core.compiler.esbuild import (
+from notation_core.builder.compiler.emit.evaluation import EvaluationInputs
+from notation_core.builder.compiler.emit.package_uses import names_in_strings
+from notation_core.builder.compiler.esbuild import (
     HARNESS,
     OUTPUT_FOLDER,
     PACKAGES_AT_PLAN,
     SDK_FOLDER,
     evaluation_arguments,
 )
-from notation_core.compiler.evaluated import compile_errors, manifest
-from notation_core.compiler.provider import CUSTOM, sdk_file
-from notation_core.diagnostics import Diagnostic
-from notation_core.packages.uses import merged_uses
-from notation_core.packing.forwarders import evaluation_forwarders
-from notation_core.packing.function import Wanted
-from notation_core.packing.groups import PackOptions
+from notation_core.builder.compiler.evaluated import compile_errors, manifest
+from notation_core.builder.compiler.provider import CUSTOM, sdk_file
+from notation_core.builder.packages.uses import merged_uses
+from notation_core.builder.packing.forwarders import evaluation_forwarders
+from notation_core.builder.packing.function import Wanted
+from notation_core.builder.packing.groups import PackOptions
+from notation_core.shared.diagnostics import Diagnostic
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
@@ -50,7 +50,7 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.app import App, declared_addresses
+from notation_pants.util_rules.app import AppTarget, declared_addresses
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
 from notation_pants.util_rules.modules import AppFolder, read_configuration
@@ -87,7 +87,7 @@ class DeclaredFiles(EngineAwareReturnType):
 
 
 @rule
-async def find_declared_files(app: App) -> DeclaredFiles:
+async def find_declared_files(app: AppTarget) -> DeclaredFiles:
     try:
         addresses = await declared_addresses(app)
         targets = await resolve_targets(**implicitly({addresses: Addresses}))
@@ -107,7 +107,7 @@ class _Inputs:
 
 
 @rule
-async def select_evaluation_inputs(app: App) -> _Inputs:
+async def select_evaluation_inputs(app: AppTarget) -> _Inputs:
     """Where a handler's edit stops: this is then equal to what it was, so nothing after it runs."""
     evaluated = (await compile_program(app, **implicitly())).evaluated
     return _Inputs(evaluated.inputs if evaluated else None)
@@ -124,7 +124,7 @@ class Evaluation:
     file: Digest = EMPTY_DIGEST
 
 
-async def _packages(app: App, inputs: EvaluationInputs) -> PackedPackages:
+async def _packages(app: AppTarget, inputs: EvaluationInputs) -> PackedPackages:
     configuration = await read_configuration(AppFolder(app.folder), **implicitly())
     wanted = Wanted(merged_uses(inputs.imports), PackOptions(conditions=configuration.conditions))
     declared = await find_dependency_names(DependenciesRequest(app.folder), **implicitly())
@@ -139,7 +139,7 @@ async def _packages(app: App, inputs: EvaluationInputs) -> PackedPackages:
 
 
 async def _compile(
-    app: App, inputs: EvaluationInputs, packages: PackedPackages, custom: str
+    app: AppTarget, inputs: EvaluationInputs, packages: PackedPackages, custom: str
 ) -> FallibleProcessResult:
     esbuild, sdk = await concurrently(install_esbuild(**implicitly()), load_sdk(**implicitly()))
     files = {**inputs.for_esbuild(), f"{SDK_FOLDER}/{sdk_file(CUSTOM)}": custom.encode()}
@@ -164,7 +164,11 @@ async def _compile(
 
 
 async def _run(
-    app: App, inputs: EvaluationInputs, compiled: Digest, packages: PackedPackages, timeout: int
+    app: AppTarget,
+    inputs: EvaluationInputs,
+    compiled: Digest,
+    packages: PackedPackages,
+    timeout: int,
 ) -> FallibleProcessResult:
     node, declared, variables = await concurrently(
         find_node(**implicitly()),
@@ -194,7 +198,7 @@ async def _run(
 
 
 @rule(desc="Evaluate an app", level=LogLevel.DEBUG)
-async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
+async def evaluate(app: AppTarget, notation: NotationSubsystem) -> Evaluation:
     inputs = (await select_evaluation_inputs(app, **implicitly())).value
     if inputs is None:
         return Evaluation()
@@ -225,7 +229,7 @@ async def evaluate(app: App, notation: NotationSubsystem) -> Evaluation:
     return Evaluation(record, problems, result.output_digest)
 
 
-def _ended_early(app: App, printed: str, timeout: int) -> Diagnostic:
+def _ended_early(app: AppTarget, printed: str, timeout: int) -> Diagnostic:
     if "Exceeded timeout" in printed:
         return Diagnostic(
             f"evaluating {app.address} took longer than the limit of {timeout} seconds",

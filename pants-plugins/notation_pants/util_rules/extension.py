@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pants.engine.fs import EMPTY_DIGEST, AddPrefix, Digest, PathGlobs, RemovePrefix
 from pants.engine.rules import Rule
 
-from notation_core.diagnostics import Diagnostic
-from notation_core.extension import FOLDER
+from notation_core.shared.assembly_file import EXTENSION_FOLDER
+from notation_core.shared.diagnostics import Diagnostic
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
@@ -71,7 +71,7 @@ async def package_extension(request: ExtensionRequest) -> PackagedExtension:
         return PackagedExtension(diagnostics=(problem,))
 
     relative = await remove_prefix(RemovePrefix(found.digest, app_dir))
-    digest = await add_prefix(AddPrefix(relative, FOLDER))
+    digest = await add_prefix(AddPrefix(relative, EXTENSION_FOLDER))
     cli = await build_cli(CliRequest(), **implicitly())
     process = cli.process(
         ["describe-extension", module, app_dir, "result.json"],

@@ -9,13 +9,13 @@ from typing import Optional
 
 from pants.engine.rules import Rule
 
-from notation_core.compiler.batch import partition
-from notation_core.compiler.emit.bundle import Handler, roots_of
-from notation_core.compiler.esbuild import BundleOptions
-from notation_core.compiler.evaluated import Function, declared_functions
-from notation_core.diagnostics import has_errors
+from notation_core.builder.compiler.batch import partition
+from notation_core.builder.compiler.emit.bundle import Handler, roots_of
+from notation_core.builder.compiler.esbuild import BundleOptions
+from notation_core.builder.compiler.evaluated import Function, declared_functions
+from notation_core.shared.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule
-from notation_pants.util_rules.app import App, Bundling
+from notation_pants.util_rules.app import AppTarget, Bundling
 from notation_pants.util_rules.evaluation import evaluate
 from notation_pants.util_rules.modules import load_program
 from notation_pants.util_rules.units import UnitRequest, compile_program, find_infra_summary
@@ -29,7 +29,7 @@ class Functions:
 
 
 @rule
-async def find_functions(app: App) -> Functions:
+async def find_functions(app: AppTarget) -> Functions:
     evaluation = await evaluate(app, **implicitly())
     if evaluation.record is None:
         return Functions()
@@ -40,7 +40,7 @@ async def find_functions(app: App) -> Functions:
 class Batch:
     """Functions with the same options, which one process bundles."""
 
-    app: App
+    app: AppTarget
     ids: tuple[str, ...]
 
 
@@ -54,7 +54,7 @@ class Batches:
 
 
 @rule
-async def find_batches(app: App) -> Batches:
+async def find_batches(app: AppTarget) -> Batches:
     alike: dict[BundleOptions, list[str]] = {}
     for function in (await find_functions(app, **implicitly())).all:
         alike.setdefault(app.bundling_of(function.id).options, []).append(function.id)
@@ -65,7 +65,7 @@ async def find_batches(app: App) -> Batches:
 class FunctionRequest:
     """All that bundling needs from the rest of the app, so that no other edit makes it dirty."""
 
-    app: App
+    app: AppTarget
     id: str
     handlers: tuple[Handler, ...]
     unit: UnitRequest
@@ -81,7 +81,7 @@ class FunctionRequests:
 
 
 @rule
-async def gather_handlers(app: App) -> FunctionRequests:
+async def gather_handlers(app: AppTarget) -> FunctionRequests:
     """Empty if the app has a mistake that a bundle would only repeat."""
     compiled = await compile_program(app, **implicitly())
     if has_errors(compiled.diagnostics):

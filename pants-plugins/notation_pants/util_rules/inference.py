@@ -16,9 +16,9 @@ from pants.engine.target import (
 )
 from pants.engine.unions import UnionRule
 
-from notation_core.compiler.link.program import Program, is_code, reach
-from notation_core.compiler.parse.text import file_of
-from notation_core.diagnostics import Diagnostic
+from notation_core.builder.compiler.link.program import Program, is_code, reach
+from notation_core.builder.compiler.parse.text import file_of
+from notation_core.shared.diagnostics import Diagnostic
 from notation_pants import target_types as types
 from notation_pants.compat import (
     collect_rules,
@@ -29,7 +29,7 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.util_rules.app import (
-    App,
+    AppTarget,
     app_of,
     declared_addresses,
     files_matching,
@@ -48,7 +48,7 @@ def _inputs_of(program: Program, path: str) -> list[str]:
     return [*(file_of(to) for _, to in source.local_edges), *source.other_inputs]
 
 
-async def _owners(app: App, paths: Iterable[str]) -> dict[str, tuple[Address, ...]]:
+async def _owners(app: AppTarget, paths: Iterable[str]) -> dict[str, tuple[Address, ...]]:
     owned = (await find_owned_files(app, **implicitly())).paths
     paths = sorted(set(paths))
     outside = [path for path in paths if path not in owned and "node_modules/" not in path]
@@ -65,7 +65,7 @@ class _AllCode:
 
 
 @rule
-async def load_all_code(app: App) -> _AllCode:
+async def load_all_code(app: AppTarget) -> _AllCode:
     """Unlike a build, this takes in tests, and files that nothing imports yet."""
     layout, owned = await concurrently(
         find_layout(app, **implicitly()), find_owned_files(app, **implicitly())
@@ -73,7 +73,7 @@ async def load_all_code(app: App) -> _AllCode:
     return _AllCode(await crawl(layout, filter(is_code, owned.paths)))
 
 
-async def _file_inputs(app: App, path: str) -> list[str]:
+async def _file_inputs(app: AppTarget, path: str) -> list[str]:
     """A file outside the app may have an owner that infers nothing, so look through those."""
     program = (await load_all_code(app, **implicitly())).program
     owned = (await find_owned_files(app, **implicitly())).paths
@@ -85,7 +85,7 @@ async def _file_inputs(app: App, path: str) -> list[str]:
     return [each for each in inputs if each != path]
 
 
-async def _function_inputs(app: App, function_id: str) -> list[str]:
+async def _function_inputs(app: AppTarget, function_id: str) -> list[str]:
     functions, assets = await concurrently(
         find_functions(app, **implicitly()),
         files_matching(app.bundling_of(function_id).assets),
@@ -137,7 +137,7 @@ class _Inputs:
 
 
 @rule
-async def select_inputs(app: App) -> _Inputs:
+async def select_inputs(app: AppTarget) -> _Inputs:
     program = await load_program(app, **implicitly())
     configuration = await read_configuration(AppFolder(app.folder), **implicitly())
     paths = (each for path in program.sources for each in _inputs_of(program, path))
@@ -150,7 +150,7 @@ class UnownedInputs:
 
 
 @rule
-async def find_unowned_inputs(app: App) -> UnownedInputs:
+async def find_unowned_inputs(app: AppTarget) -> UnownedInputs:
     owners = await _owners(app, (await select_inputs(app, **implicitly())).paths)
     unowned = "".join(f"\n    {path}" for path, own in owners.items() if not own)
     warning = Diagnostic(

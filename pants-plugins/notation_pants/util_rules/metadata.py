@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.metadata.job import MetadataJob, typescript_in
-from notation_core.compiler.metadata.marks import Metadata
-from notation_core.diagnostics import AppError
-from notation_core.resolution import Resolver
-from notation_core.resolution.files import LoadedFiles
-from notation_core.typegen.tsc_output import CHECK_ROOT
-from notation_core.typegen.tsconfig import ambient_globs
+from notation_core.builder.compiler.parse.metadata_marks import Metadata
+from notation_core.builder.resolution import Resolver
+from notation_core.builder.resolution.files import LoadedFiles
+from notation_core.builder.typegen.metadata_job import MetadataJob, typescript_in
+from notation_core.builder.typegen.tsc_output import CHECK_ROOT
+from notation_core.builder.typegen.tsconfig import ambient_globs
+from notation_core.shared.diagnostics import AppError
 from notation_pants.compat import collect_rules, execute_process, implicitly, read_unretained, rule
-from notation_pants.util_rules.files import with_files
+from notation_pants.util_rules.resolving import with_files
 from notation_pants.util_rules.tools import load_sdk
 from notation_pants.util_rules.typescript import find_ambient, load_together, tsc_sandbox
 

@@ -11,25 +11,25 @@ from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.class_options import ClassOptions
-from notation_core.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
-from notation_core.compiler.link.program import Layout, Program
-from notation_core.compiler.link.source import Jsx, Source, governing_config, resolve_source
-from notation_core.compiler.metadata.job import needs_metadata
-from notation_core.compiler.metadata.marks import Metadata
-from notation_core.compiler.parse.module import (
+from notation_core.builder.compiler.class_options import ClassOptions
+from notation_core.builder.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
+from notation_core.builder.compiler.link.program import Layout, Program
+from notation_core.builder.compiler.link.source import Jsx, Source, governing_config, resolve_source
+from notation_core.builder.compiler.parse.metadata_marks import Metadata
+from notation_core.builder.compiler.parse.module import (
     Module,
     NeedsEsbuild,
     analyse,
     unreadable,
     with_insertions,
 )
-from notation_core.compiler.parse.positions import Insertion
-from notation_core.compiler.parse.text import file_of
-from notation_core.diagnostics import AppError, Diagnostic
-from notation_core.packages import package_inputs
-from notation_core.resolution import Resolver
-from notation_core.resolution.files import LoadedFiles
+from notation_core.builder.compiler.parse.positions import Insertion
+from notation_core.builder.compiler.parse.text import file_of
+from notation_core.builder.packages import package_inputs
+from notation_core.builder.resolution import Resolver
+from notation_core.builder.resolution.files import LoadedFiles
+from notation_core.builder.typegen.metadata_job import needs_metadata
+from notation_core.shared.diagnostics import AppError, Diagnostic
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -40,9 +40,9 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import App, find_layout
-from notation_pants.util_rules.files import literal_glob, with_files
+from notation_pants.util_rules.app import AppTarget, find_layout
 from notation_pants.util_rules.metadata import FolderRequest, find_metadata
+from notation_pants.util_rules.resolving import literal_glob, with_files
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, install_esbuild
 
 
@@ -178,7 +178,7 @@ async def crawl(layout: Layout, seeds: Iterable[str]) -> Program:
 
 
 @rule(desc="Find an app's modules", level=LogLevel.DEBUG)
-async def load_program(app: App) -> Program:
+async def load_program(app: AppTarget) -> Program:
     layout = await find_layout(app, **implicitly())
     return await crawl(layout, [*layout.infra, *layout.runtime])
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from pants.engine.fs import Digest
 
-from notation_core.diagnostics import AppError, has_errors
-from notation_core.resolution import Package
+from notation_core.builder.resolution import Package
+from notation_core.shared.diagnostics import AppError, has_errors
 from notation_pants.compat import (
     implicitly,
 )

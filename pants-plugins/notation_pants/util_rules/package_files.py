@@ -16,7 +16,12 @@ from pants.engine.fs import (
 )
 from pants.engine.rules import Rule
 
-from notation_core.packing.contents import CODE_GLOBS, Contents, read_contents, with_conditions
+from notation_core.builder.packing.contents import (
+    CODE_GLOBS,
+    Contents,
+    read_contents,
+    with_conditions,
+)
 from notation_pants.compat import (
     collect_rules,
     concurrently,

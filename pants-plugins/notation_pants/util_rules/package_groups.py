@@ -12,12 +12,12 @@ from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.packages.uses import Use
-from notation_core.packing.function import LISTED
-from notation_core.packing.groups import Group
-from notation_core.packing.output import METAFILE, OUTPUT
-from notation_core.packing.packer import PackedGroup, pack_group, trial_run
-from notation_core.packing.steps import EsbuildResult, ReadContents, ReadFiles, RunEsbuild
+from notation_core.builder.packages.uses import Use
+from notation_core.builder.packing.function import LISTED
+from notation_core.builder.packing.groups import Group
+from notation_core.builder.packing.output import METAFILE, OUTPUT
+from notation_core.builder.packing.packer import PackedGroup, pack_group, trial_run
+from notation_core.builder.packing.steps import EsbuildResult, ReadContents, ReadFiles, RunEsbuild
 from notation_pants.compat import (
     collect_rules,
     concurrently,

@@ -11,16 +11,22 @@ from pants.engine.platform import Platform
 from pants.engine.rules import Rule
 from pants.util.frozendict import FrozenDict
 
-from notation_core.diagnostics import Diagnostic
-from notation_core.packages import LAMBDA_MACHINES, Machine, Purpose, Selection, select_packages
-from notation_core.packages import package_inputs as package_inputs
-from notation_core.packages.layout import top_folder
-from notation_core.packages.native import Addons, is_addon, marks_native, native_keys
-from notation_core.packages.registries import SETTINGS_FILES
-from notation_core.resolution import Package
-from notation_core.resolution.files import LoadedFiles
-from notation_core.resolution.lock import Archive, Published
-from notation_core.resolution.tree import join
+from notation_core.builder.packages import (
+    LAMBDA_MACHINES,
+    Machine,
+    Purpose,
+    Selection,
+    select_packages,
+)
+from notation_core.builder.packages import package_inputs as package_inputs
+from notation_core.builder.packages.native import Addons, is_addon, marks_native, native_keys
+from notation_core.builder.packages.placement import top_folder
+from notation_core.builder.packages.registries import SETTINGS_FILES
+from notation_core.builder.resolution import Package
+from notation_core.builder.resolution.files import LoadedFiles
+from notation_core.builder.resolution.lock import Archive, Published
+from notation_core.builder.resolution.tree import join
+from notation_core.shared.diagnostics import Diagnostic
 from notation_pants.compat import (
     add_prefix,
     collect_rules,

@@ -9,13 +9,13 @@ from typing import Any, Optional
 from pants.engine.fs import EMPTY_DIGEST, Digest
 from pants.engine.rules import Rule
 
-from notation_core.compiler.archive import Entry
-from notation_core.packages.native import foreign_names, native_keys
-from notation_core.packages.uses import Use
-from notation_core.packing.function import Packed, Wanted, pack
-from notation_core.packing.groups import Reason
-from notation_core.packing.report import Share, package_shares, reasons_of
-from notation_core.packing.steps import Install, Installed
+from notation_core.builder.compiler.archive import Entry
+from notation_core.builder.packages.native import foreign_names, native_keys
+from notation_core.builder.packages.uses import Use
+from notation_core.builder.packing.function import Packed, Wanted, pack
+from notation_core.builder.packing.groups import Reason
+from notation_core.builder.packing.report import Share, package_shares, reasons_of
+from notation_core.builder.packing.steps import Install, Installed
 from notation_pants.compat import collect_rules, concurrently, implicitly, read_unretained, rule
 from notation_pants.util_rules.package_files import Files
 from notation_pants.util_rules.package_groups import GroupRequest, PlacedGroup, pack_among

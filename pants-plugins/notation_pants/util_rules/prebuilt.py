@@ -11,10 +11,10 @@ from typing import Optional
 from pants.engine.fs import FileContent
 from pants.engine.rules import Rule
 
-from notation_core.compiler.archive import Entry, describe_zip, make_zip
-from notation_core.diagnostics import Diagnostic, Site
+from notation_core.builder.compiler.archive import Entry, describe_zip, make_zip
+from notation_core.shared.diagnostics import Diagnostic, Site
 from notation_pants.compat import collect_rules, implicitly, rule, store_unretained
-from notation_pants.util_rules.app import App
+from notation_pants.util_rules.app import AppTarget
 from notation_pants.util_rules.evaluation import find_declared_files
 from notation_pants.util_rules.repository import literal_glob, read_matching
 from notation_pants.util_rules.zips import Bundle
@@ -22,7 +22,7 @@ from notation_pants.util_rules.zips import Bundle
 
 @dataclass(frozen=True)
 class PrebuiltRequest:
-    app: App
+    app: AppTarget
     id: str
     is_zip: bool
     # From the app's folder. Unless it is a zip, it may be a folder.

@@ -21,11 +21,11 @@ from pants.engine.fs import (
 from pants.engine.process import Process
 from pants.engine.rules import Rule
 
-from notation_core.diagnostics import Diagnostic, Site
-from notation_core.packages import Machine
-from notation_core.packages.download import npm_complaint
-from notation_core.packages.patches import Patch, for_git
-from notation_core.resolution.tree import is_outside
+from notation_core.builder.packages import Machine
+from notation_core.builder.packages.download import npm_complaint
+from notation_core.builder.packages.patches import Patch, for_git
+from notation_core.builder.resolution.tree import is_outside
+from notation_core.shared.diagnostics import Diagnostic, Site
 from notation_pants.compat import (
     add_prefix,
     collect_rules,

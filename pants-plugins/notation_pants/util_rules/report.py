@@ -11,8 +11,8 @@ from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import PathGlobs
 from pants.engine.rules import Rule
 
-from notation_core.diagnostics import Diagnostic, render
-from notation_core.packing.report import describe_sizes, explain_files
+from notation_core.builder.packing.report import describe_sizes, explain_files
+from notation_core.shared.diagnostics import Diagnostic, render
 from notation_pants.compat import (
     collect_rules,
     implicitly,
@@ -24,10 +24,6 @@ from notation_pants.util_rules.repository import literal_glob
 from notation_pants.util_rules.zips import Bundle
 
 logger = logging.getLogger(__name__)
-
-
-class NotationError(Exception):
-    pass
 
 
 async def rendered(diagnostics: Iterable[Diagnostic]) -> str:

@@ -15,9 +15,9 @@ from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import Digest, DigestContents, DigestSubset, PathGlobs
 from pants.engine.rules import Rule
 
-from notation_core.resolution.files import LoadedFiles, NotLoaded
-from notation_core.resolution.links import AbsoluteLink, absolute_links
-from notation_core.resolution.tree import is_installed, join
+from notation_core.builder.resolution.files import LoadedFiles, NotLoaded
+from notation_core.builder.resolution.links import AbsoluteLink, absolute_links
+from notation_core.builder.resolution.tree import is_installed, join
 from notation_pants.compat import (
     collect_rules,
     concurrently,

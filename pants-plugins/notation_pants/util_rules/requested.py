@@ -13,7 +13,7 @@ from notation_pants.compat import (
     resolve_targets,
 )
 from notation_pants.target_types import AssemblyFolderField, FunctionIdField
-from notation_pants.util_rules.app import App, app_of
+from notation_pants.util_rules.app import AppTarget, app_of
 
 _specs = Specs.empty()
 
@@ -23,7 +23,7 @@ def _remember(specs: Specs) -> None:
     _specs = specs
 
 
-async def requested_apps() -> set[App]:
+async def requested_apps() -> set[AppTarget]:
     """The answer is no cache input, so only a rule that goes on to raise may ask."""
     addresses = await resolve_addresses_from_specs(_specs)
     targets = await resolve_targets(**implicitly({addresses: Addresses}))

@@ -19,13 +19,13 @@ from pants.engine.target import (
 )
 from pants.engine.unions import UnionMembership, UnionRule
 
-from notation_core.app_fields import names_a_file
-from notation_core.compiler.parse.text import file_of, is_text_module
-from notation_core.diagnostics import has_errors
-from notation_core.resolution.tree import is_outside, relative
+from notation_core.builder.app_fields import names_a_file
+from notation_core.builder.compiler.parse.text import file_of, is_text_module
+from notation_core.builder.resolution.tree import is_outside, relative
+from notation_core.shared.diagnostics import has_errors
 from notation_pants import target_types as types
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
-from notation_pants.util_rules.app import App, files_matching, find_layout, function_target
+from notation_pants.util_rules.app import AppTarget, files_matching, find_layout, function_target
 from notation_pants.util_rules.functions import find_functions
 from notation_pants.util_rules.modules import follow_imports, load_program
 from notation_pants.util_rules.tools import ToolError
@@ -43,7 +43,7 @@ class _TextFiles:
 
 
 @rule
-async def select_text_files(app: App) -> _TextFiles:
+async def select_text_files(app: AppTarget) -> _TextFiles:
     """Those in the app's folder that it imports as text, which no glob could foresee."""
     layout = await find_layout(app, **implicitly())
     program = await load_program(app, **implicitly())
@@ -53,7 +53,7 @@ async def select_text_files(app: App) -> _TextFiles:
 
 
 @rule
-async def find_owned_files(app: App) -> OwnedFiles:
+async def find_owned_files(app: AppTarget) -> OwnedFiles:
     layout = await find_layout(app, **implicitly())
     globs = [app.owned, app.extension_files, *(each.assets for each in app.bundlings)]
     # A build that needs a file behind an absolute link says so itself.
@@ -63,7 +63,7 @@ async def find_owned_files(app: App) -> OwnedFiles:
     return OwnedFiles(frozenset([*layout.infra, *layout.runtime, *layout.tests, *others]))
 
 
-def file_address(app: App, path: str) -> Address:
+def file_address(app: AppTarget, path: str) -> Address:
     return app.address.create_file(relative(path, app.folder))
 
 
@@ -87,7 +87,7 @@ class _Sides:
 
 
 @rule
-async def select_sides(app: App) -> _Sides:
+async def select_sides(app: AppTarget) -> _Sides:
     """If `select_members` saw each edit, Pants would drop its check of evaluation and run that."""
     program = await load_program(app, **implicitly())
     compiled = await compile_program(app, **implicitly())
@@ -95,7 +95,7 @@ async def select_sides(app: App) -> _Sides:
 
 
 @rule
-async def select_members(app: App) -> _Members:
+async def select_members(app: AppTarget) -> _Members:
     """All that targets need from the app's code, so most edits do not generate them again."""
     sides = await select_sides(app, **implicitly())
     if not sides.are_sound:
@@ -109,7 +109,9 @@ async def select_members(app: App) -> _Members:
     return _Members(sides.infra, sides.runtime, ids)
 
 
-def _refuse_unknown_files(app: App, override_keys: Iterable[str], paths: Iterable[str]) -> None:
+def _refuse_unknown_files(
+    app: AppTarget, override_keys: Iterable[str], paths: Iterable[str]
+) -> None:
     files = {posixpath.relpath(path, app.folder or ".") for path in paths}
     problems = []
     for key in override_keys:
@@ -133,7 +135,7 @@ async def generate_app_targets(
     request: GenerateAppTargets, unions: UnionMembership
 ) -> GeneratedTargets:
     generator = request.generator
-    app = App.of(generator)
+    app = AppTarget.of(generator)
     layout, owned, members = await concurrently(
         find_layout(app, **implicitly()),
         find_owned_files(app, **implicitly()),

@@ -9,12 +9,12 @@ from pants.engine.fs import AddPrefix, Digest, FileContent, MergeDigests, PathGl
 from pants.engine.process import Process
 from pants.util.logging import LogLevel
 
-from notation_core.resolution.files import LoadedFiles
-from notation_core.resolution.tree import is_outside, join, relative
-from notation_core.typegen.support import NODE_TYPES_FOLDER
-from notation_core.typegen.tsc_inputs import TscInputs
-from notation_core.typegen.tsc_output import CHECK_ROOT
-from notation_core.typegen.tsconfig import is_ambient
+from notation_core.builder.resolution.files import LoadedFiles
+from notation_core.builder.resolution.tree import is_outside, join, relative
+from notation_core.builder.typegen.support import NODE_TYPES_FOLDER
+from notation_core.builder.typegen.tsc_inputs import TscInputs
+from notation_core.builder.typegen.tsc_output import CHECK_ROOT
+from notation_core.builder.typegen.tsconfig import is_ambient
 from notation_pants.compat import (
     add_prefix,
     concurrently,

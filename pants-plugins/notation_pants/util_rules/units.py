@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
-from notation_core.compiler.app import (
+from notation_core.builder.compiler.app import (
     CompiledApp,
     CompiledUnit,
     compile_app,
     compile_unit,
     unit_roots,
 )
-from notation_core.compiler.link.program import Program
-from notation_core.compiler.link.unit import InfraSummary, Unit, make_unit, summarise_infra
+from notation_core.builder.compiler.link.program import Program
+from notation_core.builder.compiler.link.unit import InfraSummary, Unit, make_unit, summarise_infra
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
-from notation_pants.util_rules.app import App
+from notation_pants.util_rules.app import AppTarget
 from notation_pants.util_rules.modules import (
     AppFolder,
     follow_imports,
@@ -45,7 +45,7 @@ class UnitRequest:
 
 
 @rule
-async def find_infra_summary(app: App) -> InfraSummary:
+async def find_infra_summary(app: AppTarget) -> InfraSummary:
     return summarise_infra(await load_program(app, **implicitly()))
 
 
@@ -62,7 +62,7 @@ async def link_unit(request: UnitRequest) -> CompiledUnit:
 
 
 @rule(desc="Compile an app", level=LogLevel.DEBUG)
-async def compile_program(app: App) -> CompiledApp:
+async def compile_program(app: AppTarget) -> CompiledApp:
     configuration = await read_configuration(AppFolder(app.folder), **implicitly())
     if configuration.diagnostics:
         return CompiledApp(configuration.diagnostics)

@@ -18,12 +18,12 @@ from pants.engine.fs import (
 )
 from pants.engine.rules import Rule
 
-from notation_core.compiler.archive import Code, Entry, describe_zip, make_zip
-from notation_core.compiler.batch import source_mapped
-from notation_core.compiler.link.uses import Read
-from notation_core.diagnostics import Diagnostic, Site
-from notation_core.packing.groups import Reason
-from notation_core.packing.report import Share
+from notation_core.builder.compiler.archive import Code, Entry, describe_zip, make_zip
+from notation_core.builder.compiler.batch import source_mapped
+from notation_core.builder.compiler.link.uses import Read
+from notation_core.builder.packing.groups import Reason
+from notation_core.builder.packing.report import Share
+from notation_core.shared.diagnostics import Diagnostic, Site
 from notation_pants.compat import (
     add_prefix,
     collect_rules,

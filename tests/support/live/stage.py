@@ -4,12 +4,12 @@ import shutil
 import threading
 import time
 
-from notation_core.assembly.format import load_assembly
-from notation_core.deploy import Deployment
-from notation_core.environments.environment import Environment
-from notation_core.providers.aws.calls import AwsError
-from notation_core.providers.aws.session import AwsSession
-from notation_core.state import open_store
+from notation_core.cloud.assembly.format import load_assembly
+from notation_core.cloud.deploy import Deployment
+from notation_core.cloud.model.environment import Environment
+from notation_core.cloud.providers.aws.calls import AwsError
+from notation_core.cloud.providers.aws.session import AwsSession
+from notation_core.cloud.state import open_store
 from support.aws_cloud import READS, Account, changes_of
 from support.ministack import http
 

@@ -1,0 +1,1 @@
+"""What the rules do for an app, for the commands that run with no Pants."""

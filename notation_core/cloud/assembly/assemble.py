@@ -1,0 +1,197 @@
+"""Checks an evaluation and its reads, and expands them to one graph of resources."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from notation_core.cloud.assembly.constructs import (
+    ConstructChecker,
+    constructs_used,
+    evaluation_decoders,
+)
+from notation_core.cloud.assembly.format import assembly_json
+from notation_core.cloud.assembly.invalid_settings import suggestion
+from notation_core.cloud.assembly.reads import exported_outputs, resolve_reads
+from notation_core.cloud.extension.loading import load_catalog
+from notation_core.cloud.graph.compile import check_ref, compile_graph
+from notation_core.cloud.graph.encoding import encode
+from notation_core.cloud.model.catalog import Catalog
+from notation_core.cloud.model.definitions import Definition
+from notation_core.cloud.model.expansion import App, ResourceGroup
+from notation_core.cloud.model.infra import Construct
+from notation_core.cloud.model.values import Concat, Output, Value, map_leaves, refs_in
+from notation_core.shared.diagnostics import AppError, Diagnostic, Note, Site, has_errors
+from notation_core.shared.errors import describe_error
+
+
+def assemble(request: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
+    """Answer the build's request. `folder` holds the packaged extension, if there is one."""
+    try:
+        catalog = load_catalog(folder, request.get("extension"), request["app_dir"])
+    except AppError as error:
+        problems = [diagnostic.to_json() for diagnostic in error.diagnostics]
+        return {"assembly": None, "diagnostics": problems, "code": {}, "sites": {}}
+    return Assembler(request, catalog).run()
+
+
+class Assembler:
+    def __init__(self, request: Mapping[str, Any], catalog: Catalog) -> None:
+        self._request = request
+        self._evaluation = request["evaluation"]
+        self._catalog = catalog
+        self._partial = not self._evaluation["complete"] or bool(self._evaluation["problems"])
+        self._decoders = evaluation_decoders(self._evaluation["constructs"])
+        self._diagnostics: list[Diagnostic] = []
+        self._read_problems: list[tuple[str, int, Diagnostic]] = []
+        self._groups: dict[str, ResourceGroup] = {}
+        self._sites: dict[str, Site] = {}
+        self._outputs: dict[str, Mapping[str, Value]] = {}
+
+    def run(self) -> dict[str, Any]:
+        assembly = None
+        try:
+            assembly = self._assemble()
+        except AppError as error:
+            self._diagnostics += error.diagnostics
+        except Exception as error:
+            # A validator or an identity function in the app's own Python can raise anything.
+            site = self._catalog.site_of(error)
+            if site is None:
+                raise
+            self._diagnostics.append(Diagnostic(describe_error(error), site))
+        failed = has_errors([*self._diagnostics, *(item for *_, item in self._read_problems)])
+        return {
+            "assembly": None if failed else assembly,
+            "diagnostics": [
+                *(item.to_json() for item in dict.fromkeys(self._diagnostics)),
+                *({**item.to_json(), "read": [id, n]} for id, n, item in self._read_problems),
+            ],
+            "code": {
+                id: {**group.code, "site": group.site and asdict(group.site)}
+                for id, group in self._groups.items()
+                if group.code
+            },
+            "sites": {id: asdict(site) for id, site in self._sites.items()},
+        }
+
+    def _assemble(self) -> dict[str, Any] | None:
+        checker = ConstructChecker(self._catalog, self._decoders, self._partial)
+        self._diagnostics = checker.diagnostics
+        constructs = sorted(checker.check(self._evaluation["constructs"]), key=lambda c: c.id)
+        handlers: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for handler in self._evaluation["handlers"]:
+            handlers[handler["function"]][handler["name"]] = handler["kind"]
+        reads = self._reads({construct.id for construct in constructs})
+        app = App(constructs, handlers, reads, self._request.get("with_es_modules", ()))
+        for construct in constructs:
+            self._expand(construct, app)
+        self._diagnostics += app.diagnostics
+        # With constructs left out, the graph would only report the gaps that they leave.
+        if self._partial or has_errors(self._diagnostics):
+            return None
+
+        definitions = [
+            self._link(definition)
+            for group in self._groups.values()
+            for definition in group.resources
+        ]
+        exported = exported_outputs(self._evaluation["exports"], self._decoders)
+        outputs = {key: self._substitute(value, None) for key, value in exported.items()}
+        self._diagnostics += self._check_contract(outputs)
+        graph = compile_graph(self._catalog.linked(definitions), self._catalog.scopes)
+        self._sites = {each.id: each.site for each in graph.definitions if each.site}
+        for key, value in outputs.items():
+            for ref in refs_in(value):
+                self._diagnostics += check_ref(key, ref, graph.by_id, None)
+        functions = {
+            id: {**group.function, "handlers": list(app.handlers(id)), "reads": list(app.reads(id))}
+            for id, group in self._groups.items()
+            if group.function is not None
+        }
+        return assembly_json(
+            stack=self._request["stack"],
+            app=self._request["app_dir"] or ".",
+            name=self._request.get("name", ""),
+            extension=self._request.get("extension"),
+            constructs={id: group.type for id, group in self._groups.items() if group.resources},
+            functions=functions,
+            outputs=outputs,
+            graph=graph,
+        )
+
+    def _reads(self, valid: set[str]) -> dict[str, dict[str, Value]]:
+        found = {}
+        for function, reads in self._request["reads"].items():
+            exports = self._evaluation["exports"]
+            resolved = resolve_reads(reads, exports, self._decoders, self._partial)
+            self._read_problems += ((function, *problem) for problem in resolved.problems)
+            found[function] = {
+                key: value
+                for key, value in resolved.values.items()
+                if valid.issuperset(constructs_used(value))
+            }
+        return found
+
+    def _expand(self, construct: Construct[Any], app: App) -> None:
+        infra = self._catalog.infra[construct.type]
+        if infra.expand is None:
+            return
+        group = self._groups[construct.id] = ResourceGroup(construct)
+        try:
+            outputs = self._outputs[construct.id] = infra.expand(construct, group, app) or {}
+            for value in (outputs, *(definition.config for definition in group.resources)):
+                encode(map_leaves(value, _without_outputs))
+        except Exception as error:
+            site = self._catalog.site_of(error)
+            notes = [Note("raised here", site)] if site else []
+            message = f"cannot expand the {infra.label} {construct.id}: {describe_error(error)}"
+            app.report(message, construct.site, notes=notes)
+        for definition in group.resources:
+            if definition.resource.type not in self._catalog.resources:
+                message = f"no provider lists the resource type {definition.resource.type}"
+                app.report(message, construct.site, "add it to the extension's `resources`")
+
+    def _link(self, definition: Definition) -> Definition:
+        return replace(definition, config=self._substitute(definition.config, definition.site))
+
+    def _substitute(self, value: Value, site: Site | None, trail: tuple[Output, ...] = ()) -> Value:
+        """`value` with each construct's output replaced by what its `expand` returned."""
+
+        def change(leaf: Any) -> Value:
+            if isinstance(leaf, Concat):
+                return Concat(*self._substitute(leaf.parts, site, trail))
+            if not isinstance(leaf, Output):
+                return leaf
+            known = self._outputs.get(leaf.construct, {})
+            place = site or (group.site if (group := self._groups.get(leaf.construct)) else None)
+            if leaf in trail:
+                message = f"the output {leaf.construct}.{leaf.name} is defined by itself"
+                raise AppError(Diagnostic(message, place))
+            if leaf.name not in known:
+                message = f"{leaf.construct} has no output {leaf.name}"
+                raise AppError(Diagnostic(message, place, f"its outputs: {', '.join(known)}"))
+            return self._substitute(known[leaf.name], site, (*trail, leaf))
+
+        return map_leaves(value, change)
+
+    def _check_contract(self, outputs: Mapping[str, Value]) -> Iterator[Diagnostic]:
+        for fields in self._catalog.scopes.values():
+            for field in fields:
+                if isinstance(field.source, str) and field.source not in outputs:
+                    yield Diagnostic(
+                        f"the variable {field.key} comes from {field.source}, "
+                        "which is not an output that infra exports",
+                        self._catalog.site,
+                        f"{suggestion(field.source, list(outputs))}"
+                        "an output key looks like infra/orders#orderQueue.url",
+                    )
+
+
+def _without_outputs(leaf: Any) -> Value:
+    if isinstance(leaf, Concat):
+        return map_leaves(leaf.parts, _without_outputs)
+    return None if isinstance(leaf, Output) else leaf

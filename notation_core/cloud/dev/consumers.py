@@ -1,0 +1,131 @@
+"""Feeds a queue's messages to its function, as Lambda's event source mapping does."""
+
+from __future__ import annotations
+
+import base64
+import json
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from notation_core.cloud.dev.console import Console
+from notation_core.cloud.dev.functions import Functions, InvocationError
+
+Message = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class ConsumerSpec:
+    queue_id: str
+    queue_url: str
+    queue_arn: str
+    function: str
+    batch_size: int
+    batch_window: int
+
+
+class Consumer:
+    def __init__(
+        self, spec: ConsumerSpec, sqs: Any, functions: Functions, console: Console
+    ) -> None:
+        self._spec = spec
+        self._sqs = sqs
+        self._functions = functions
+        self._console = console
+        self._stopped = threading.Event()
+        threading.Thread(target=self._poll, daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def _poll(self) -> None:
+        while not self._stopped.is_set():
+            try:
+                batch = self._receive()
+                if self._stopped.is_set():
+                    self._give_back(batch)
+                elif batch:
+                    self._deliver(batch)
+            except (ClientError, BotoCoreError) as error:
+                # A deploy that removes the queue stops this consumer a moment later.
+                if not self._stopped.wait(5):
+                    self._console.say(self._spec.queue_id, str(error))
+
+    def _receive(self) -> list[Message]:
+        batch: list[Message] = []
+        deadline = time.monotonic()
+        while len(batch) < self._spec.batch_size and not self._stopped.is_set():
+            received = self._sqs.receive_message(
+                QueueUrl=self._spec.queue_url,
+                MaxNumberOfMessages=min(10, self._spec.batch_size - len(batch)),
+                WaitTimeSeconds=1 if batch else 5,
+                AttributeNames=["All"],
+                MessageAttributeNames=["All"],
+            ).get("Messages", [])
+            if received and not batch:
+                deadline = time.monotonic() + self._spec.batch_window
+            batch += received
+            if time.monotonic() >= deadline:
+                break
+        return batch
+
+    def _give_back(self, batch: list[Message]) -> None:
+        for message in batch:
+            self._sqs.change_message_visibility(
+                QueueUrl=self._spec.queue_url,
+                ReceiptHandle=message["ReceiptHandle"],
+                VisibilityTimeout=0,
+            )
+
+    def _deliver(self, batch: list[Message]) -> None:
+        identifiers = {message["MessageId"] for message in batch}
+        event = {"Records": [_record(message, self._spec.queue_arn) for message in batch]}
+        try:
+            reply = json.loads(self._functions.invoke(self._spec.function, event))
+            failed = failed_messages(reply, identifiers)
+        except InvocationError:
+            failed = identifiers
+        for message in batch:
+            if message["MessageId"] not in failed:
+                handle = message["ReceiptHandle"]
+                self._sqs.delete_message(QueueUrl=self._spec.queue_url, ReceiptHandle=handle)
+        if failed:
+            note = f"{len(failed)} of {len(batch)} failed; they return after the visibility timeout"
+            self._console.say(self._spec.queue_id, note)
+
+
+def failed_messages(reply: object, identifiers: set[str]) -> set[str]:
+    """The messages that a reply asks for again. A reply that makes no sense fails them all."""
+    failures = reply.get("batchItemFailures") if isinstance(reply, dict) else None
+    try:
+        failed = {failure["itemIdentifier"] for failure in failures or ()}
+    except (KeyError, TypeError):
+        return identifiers
+    return failed if failed <= identifiers else identifiers
+
+
+def _record(message: Message, queue_arn: str) -> dict[str, Any]:
+    def attribute(given: Mapping[str, Any]) -> dict[str, str]:
+        if "BinaryValue" in given:
+            value = {"binaryValue": base64.b64encode(given["BinaryValue"]).decode()}
+        else:
+            value = {"stringValue": given["StringValue"]}
+        return {"dataType": given["DataType"], **value}
+
+    return {
+        "messageId": message["MessageId"],
+        "receiptHandle": message["ReceiptHandle"],
+        "body": message["Body"],
+        "md5OfBody": message["MD5OfBody"],
+        "attributes": message.get("Attributes", {}),
+        "messageAttributes": {
+            name: attribute(given) for name, given in message.get("MessageAttributes", {}).items()
+        },
+        "eventSource": "aws:sqs",
+        "eventSourceARN": queue_arn,
+        "awsRegion": queue_arn.split(":")[3],
+    }

@@ -1,0 +1,1 @@
+"""An app's own Python module: its custom resources, hooks, policies and environment contract."""

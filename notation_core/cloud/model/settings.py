@@ -1,0 +1,102 @@
+"""The types that a construct's settings are declared with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, GetPydanticSchema
+from pydantic.alias_generators import to_camel
+from pydantic_core import CoreSchema, PydanticCustomError, core_schema
+
+from notation_core.cloud.model.values import Deferred
+
+
+class Settings(BaseModel):
+    """The base of every settings model. Fields are snake_case here and camelCase in TypeScript."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        arbitrary_types_allowed=True,
+        defer_build=True,
+        extra="forbid",
+        frozen=True,
+        strict=True,
+    )
+
+
+def _one_of(kinds: tuple[type, ...], wanted: str) -> CoreSchema:
+    def check(value: object) -> object:
+        if isinstance(value, kinds):
+            return value
+        raise PydanticCustomError("kind", "Input should be {wanted}", {"wanted": wanted})
+
+    return core_schema.no_info_plain_validator_function(check)
+
+
+Input: TypeAlias = Annotated[
+    str | Deferred, GetPydanticSchema(lambda *_: _one_of((str, Deferred), "a string or an output"))
+]
+"""A string that may be given now or come from another resource."""
+
+
+@dataclass(frozen=True)
+class ConstructRef:
+    """A construct that was passed as a setting."""
+
+    id: str
+    type: str
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
+        return _one_of((cls,), "a construct")
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What `construct.grant(actions)` returned."""
+
+    construct: ConstructRef
+    actions: tuple[str, ...]
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
+        def check_actions(grant: Grant) -> Grant:
+            if not all(isinstance(action, str) for action in grant.actions):
+                raise ValueError("the actions of a grant must be strings")
+            return grant
+
+        return core_schema.no_info_after_validator_function(
+            check_actions, _one_of((cls,), "a grant")
+        )
+
+
+@dataclass(frozen=True)
+class HandlerRef:
+    """A handler that infra wired to a source of events."""
+
+    function: str
+    name: str
+    kind: str | None
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
+        return _one_of((cls,), "a handler")
+
+
+@dataclass(frozen=True)
+class OfType:
+    """Narrows a `ConstructRef`: `Annotated[ConstructRef, OfType("aws/queue")]`."""
+
+    type: str
+
+    def __get_pydantic_core_schema__(
+        self, source: Any, handler: GetCoreSchemaHandler
+    ) -> CoreSchema:
+        def check(given: ConstructRef) -> ConstructRef:
+            if given.type == self.type:
+                return given
+            message = "Input should be a construct of type {type}"
+            raise PydanticCustomError("kind", message, {"type": self.type})
+
+        return core_schema.no_info_after_validator_function(check, handler(source))

@@ -1,0 +1,124 @@
+"""The settings of `lambda()`."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+
+from notation_core.cloud.model.settings import Input, Settings
+from notation_core.cloud.providers.aws.constructs.grants import GrantOrStatement
+from notation_core.cloud.providers.aws.runtime_variable import RUNTIME_VARIABLE
+
+_RESERVED_VARIABLE = re.compile(
+    r"LAMBDA_(TASK_ROOT|RUNTIME_DIR)"
+    r"|AWS_(REGION|DEFAULT_REGION|EXECUTION_ENV|ACCESS_KEY(_ID)?|SECRET_ACCESS_KEY|SESSION_TOKEN)"
+    r"|AWS_LAMBDA_(FUNCTION_(NAME|MEMORY_SIZE|VERSION)|LOG_(GROUP|STREAM)_NAME)"
+    r"|AWS_LAMBDA_(INITIALIZATION_TYPE|RUNTIME_API)"
+)
+_RUNTIME = re.compile(
+    r"nodejs\d+\.x|(python|ruby)\d\.\d+|(java|dotnet)\d+(\.al\d+)?|provided\.al\d+"
+)
+_FILE_AND_FUNCTION = re.compile(r"(.*/)?[^./]+(\.[^./]+)+")
+_RETENTION_DAYS = (
+    *(1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365),
+    *(400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653),
+)
+
+
+def _check_variables(variables: dict[str, Input]) -> dict[str, Input]:
+    for name in variables:
+        if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]+", name):
+            raise ValueError(
+                f"{name!r} cannot name a variable: Lambda takes a letter, "
+                "then one or more letters, digits or underscores"
+            )
+        if name == RUNTIME_VARIABLE or _RESERVED_VARIABLE.fullmatch(name):
+            owner = "Notation" if name == RUNTIME_VARIABLE else "Lambda"
+            raise ValueError(f"{owner} sets {name} itself: choose another name")
+    return variables
+
+
+def _check_runtime(runtime: str) -> str:
+    if not _RUNTIME.fullmatch(runtime):
+        raise ValueError('a runtime is named like "nodejs24.x", "python3.13" or "provided.al2023"')
+    return runtime
+
+
+def _check_retention(days: int) -> int:
+    if days not in _RETENTION_DAYS:
+        raise ValueError(f"CloudWatch takes one of {', '.join(map(str, _RETENTION_DAYS))}")
+    return days
+
+
+def _check_layer(layer: Input) -> Input:
+    if isinstance(layer, str) and not re.fullmatch(r"arn:[\w-]+:lambda:.+:layer:[\w-]+:\d+", layer):
+        raise ValueError("a layer is the ARN of a version, which ends in :layer:NAME:NUMBER")
+    return layer
+
+
+def _check_boundary(policy: Input) -> Input:
+    if isinstance(policy, str) and not re.fullmatch(r"arn:[\w-]+:iam::\w+:policy/\S+", policy):
+        raise ValueError("a boundary is the ARN of a managed policy")
+    return policy
+
+
+class LocalCode(Settings):
+    type: Literal["file", "zip"]
+    path: Annotated[str, Field(min_length=1)]
+
+
+class S3Code(Settings):
+    type: Literal["s3"]
+    bucket: Input
+    key: Input
+    version: Input | None = None
+
+
+def _kind_of_code(given: object) -> str:
+    return "in S3" if isinstance(given, dict) and given.get("type") == "s3" else "on disk"
+
+
+Code = Annotated[
+    Annotated[LocalCode, Tag("on disk")] | Annotated[S3Code, Tag("in S3")],
+    Discriminator(_kind_of_code),
+]
+
+
+class LambdaSettings(Settings):
+    timeout: Annotated[int, Field(ge=1, le=900)] = 3
+    memory: Annotated[int, Field(ge=128, le=10_240)] = 128
+    grants: list[GrantOrStatement] = []
+    environment: Annotated[dict[str, Input], AfterValidator(_check_variables)] = {}
+    architecture: Literal["arm64", "x86_64"] = "x86_64"
+    runtime: Annotated[str, AfterValidator(_check_runtime)] = "nodejs24.x"
+    description: Annotated[str, Field(max_length=256)] = ""
+    log_retention_days: Annotated[int, AfterValidator(_check_retention)] | None = None
+    reserved_concurrency: Annotated[int, Field(ge=0)] | None = None
+    layers: Annotated[
+        list[Annotated[Input, AfterValidator(_check_layer)]], Field(max_length=5)
+    ] = []
+    permissions_boundary: Annotated[Input, AfterValidator(_check_boundary)] | None = None
+    code: Code | None = None
+    handler: Annotated[str, Field(pattern=r"^\S{1,128}$")] | None = None
+
+    @model_validator(mode="after")
+    def _bundles_run_in_node(self) -> LambdaSettings:
+        if self.code is None and self.handler is not None:
+            raise ValueError("handler names the entry point of `code`, and there is no code")
+        if self.code is None and not self.runtime.startswith("nodejs"):
+            raise ValueError(f"handlers run in Node: the runtime {self.runtime} needs `code`")
+        return self
+
+    @model_validator(mode="after")
+    def _handler_names_a_function(self) -> LambdaSettings:
+        # Java's, .NET's and a custom runtime's may be a single name.
+        if self.handler is None or not self.runtime.startswith(("nodejs", "python", "ruby")):
+            return self
+        if not _FILE_AND_FUNCTION.fullmatch(self.handler):
+            raise ValueError(
+                f"the handler {self.handler!r} cannot be found by {self.runtime}: write the file "
+                'without its extension, a dot and the function, as in "index.handler"'
+            )
+        return self

@@ -1,0 +1,342 @@
+"""A Lambda function."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from notation_core.cloud.model.consequences import Gap
+from notation_core.cloud.model.context import Context
+from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
+from notation_core.cloud.model.schema import computed, param
+from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.model.values import is_known
+from notation_core.cloud.providers.aws.calls import (
+    MAX_ATTEMPTS,
+    Client,
+    await_visible,
+    in_steps,
+    lag,
+    pending,
+)
+from notation_core.cloud.providers.aws.ownership import (
+    create_once,
+    found_by,
+    marked_token,
+    owner_tags,
+    require_ours,
+)
+from notation_core.cloud.providers.aws.resources.code import code_source, same_code
+from notation_core.cloud.providers.aws.runtime_variable import (
+    EnvironmentTooLargeError,
+    Runtime,
+    decode_environment,
+    encode_environment,
+)
+
+_SETTINGS = {
+    "role": "Role",
+    "runtime": "Runtime",
+    "handler": "Handler",
+    "timeout": "Timeout",
+    "memory": "MemorySize",
+    "description": "Description",
+}
+_CONFIGURATION_FIELDS = {*_SETTINGS, "layers", "variables", "delivery"}
+
+
+def function_lock(name_or_arn: str) -> str:
+    """Lambda loses concurrent writes to one function and its policy."""
+    return f"function {name_or_arn.rpartition(':')[2]}"
+
+
+def _runtime_of(delivery: Mapping[str, Any]) -> Runtime:
+    """A delivery holds lists, since an API's ID or a queue's ARN may be unknown in a plan."""
+    return {
+        "routes": {api["id"]: api["routes"] for api in delivery["apis"]},
+        "queues": {queue["arn"]: queue["handler"] for queue in delivery["queues"]},
+        "outputs": delivery["outputs"],
+    }
+
+
+def _delivery_of(runtime: Runtime) -> Fields:
+    return {
+        "apis": [{"id": api, "routes": routes} for api, routes in runtime["routes"].items()],
+        "queues": [{"arn": arn, "handler": name} for arn, name in runtime["queues"].items()],
+        "outputs": runtime["outputs"],
+    }
+
+
+def _same_delivery(wanted: Fields | None, actual: Fields | None) -> bool:
+    return _runtime_of(wanted) == _runtime_of(actual) if wanted and actual else wanted == actual
+
+
+def _environment(params: Fields) -> dict[str, str]:
+    delivery = params["delivery"]
+    try:
+        return encode_environment(params["variables"], delivery and _runtime_of(delivery))
+    except EnvironmentTooLargeError as error:
+        raise ResourceError(str(error)) from None
+
+
+def _configuration(params: Fields) -> Fields:
+    return {
+        "FunctionName": params["name"],
+        **{theirs: params[ours] for ours, theirs in _SETTINGS.items()},
+        "Layers": params["layers"],
+        "Environment": {"Variables": _environment(params)},
+    }
+
+
+def revision_of(configuration: Fields) -> str:
+    """A digest of all that a version fixes, but for the description, which it has of its own."""
+    fixed = [
+        *(
+            configuration.get(name)
+            for name in ("CodeSha256", *_SETTINGS.values())
+            if name != "Description"
+        ),
+        configuration.get("Architectures", ["x86_64"]),
+        [layer["Arn"] for layer in configuration.get("Layers", ())],
+        configuration.get("Environment", {}).get("Variables", {}),
+    ]
+    return hashlib.sha256(json.dumps(fixed, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _tags(function: Fields, context: Context) -> dict[str, str]:
+    """Lambda leaves out tags that the caller may not read. Asking for them gives the reason."""
+    if not function.get("Tags"):
+        arn = function["Configuration"]["FunctionArn"]
+        function = Client(context, "lambda").list_tags(Resource=arn)
+    return dict(function.get("Tags", {}))
+
+
+def _our_function(key: Fields, context: Context) -> Fields:
+    function = Client(context, "lambda").get_function(FunctionName=key["name"])
+    require_ours(_tags(function, context), context)
+    return function
+
+
+def _read(key: Fields, context: Context) -> Fields:
+    function = _our_function(key, context)
+    actual = function["Configuration"]
+    variables, runtime = decode_environment(actual.get("Environment", {}).get("Variables", {}))
+    fields = {
+        "arn": actual["FunctionArn"],
+        "revision": revision_of(actual),
+        **{ours: actual.get(theirs, "") for ours, theirs in _SETTINGS.items()},
+        "architecture": actual.get("Architectures", ["x86_64"])[0],
+        "layers": [layer["Arn"] for layer in actual.get("Layers", ())],
+        "reserved_concurrency": function.get("Concurrency", {}).get("ReservedConcurrentExecutions"),
+        "variables": variables,
+        "delivery": runtime and _delivery_of(runtime),
+    }
+    # Lambda does not say which S3 object its code came from, so only a zip can be compared.
+    if "sha256" in (code := context.recorded.get("code") or {}):
+        fields["code"] = {**code, "sha256": base64.b64decode(actual["CodeSha256"]).hex()}
+    return fields
+
+
+def _await_idle(key: Fields, context: Context) -> Fields:
+    actual: Fields = _our_function(key, context)["Configuration"]
+    if actual.get("State") == "Pending" or actual.get("LastUpdateStatus") == "InProgress":
+        raise pending(context, "the function is still being created or updated")
+    return actual
+
+
+def _await_success(key: Fields, context: Context) -> None:
+    actual = _await_idle(key, context)
+    for status in ("State", "LastUpdateStatus"):
+        if actual.get(status) == "Failed":
+            raise ResourceError(f"Lambda reports a failure: {actual.get(f'{status}Reason')}")
+
+
+def _set_concurrency(params: Fields, context: Context) -> None:
+    lambda_, name = Client(context, "lambda"), params["name"]
+    if (reserved := params["reserved_concurrency"]) is None:
+        lambda_.delete_function_concurrency(FunctionName=name)
+    else:
+        lambda_.put_function_concurrency(FunctionName=name, ReservedConcurrentExecutions=reserved)
+
+
+def _create(params: Fields, context: Context) -> None:
+    def create() -> None:
+        Client(context, "lambda").create_function(
+            **_configuration(params),
+            Code=code_source(params, context),
+            Architectures=[params["architecture"]],
+            Tags=owner_tags(context),
+        )
+
+    def limit() -> None:
+        if params["reserved_concurrency"] is not None:
+            _set_concurrency(params, context)
+
+    in_steps(
+        context,
+        create=lambda: create_once(lambda: _our_function(params, context), create),
+        settle=lambda: await_visible(context, lambda: _await_success(params, context)),
+        limit=limit,
+    )
+
+
+def _for_both(old: Fields, new: Fields) -> Fields:
+    """`new`, with the variables and outputs that only the old code reads, if there is room."""
+    both = {**new, "variables": {**old["variables"], **new["variables"]}}
+    if old["delivery"] and new["delivery"]:
+        outputs = {**old["delivery"]["outputs"], **new["delivery"]["outputs"]}
+        both["delivery"] = {**new["delivery"], "outputs": outputs}
+    try:
+        _environment(both)
+    except ResourceError:
+        return new
+    return both
+
+
+def _update(key: Fields, patch: Fields, params: Fields, state: Fields, context: Context) -> None:
+    """Triggers see none of this until their alias moves. The order is for callers by name."""
+    lambda_ = Client(context, "lambda")
+    steps: dict[str, Any] = {"idle": lambda: _await_idle(key, context)}
+
+    def configure(step: str, values: Fields) -> None:
+        steps[step] = lambda: lambda_.update_function_configuration(**_configuration(values))
+        steps[f"after {step}"] = lambda: _await_success(key, context)
+
+    has_new_code = patch.keys() & {"code", "architecture"}
+    interim = _for_both(state, params) if has_new_code else params
+    if patch.keys() & _CONFIGURATION_FIELDS:
+        configure("widen", interim)
+    if has_new_code:
+        steps["upload"] = lambda: lambda_.update_function_code(
+            FunctionName=key["name"],
+            Architectures=[params["architecture"]],
+            **code_source(params, context),
+        )
+        steps["uploaded"] = lambda: _await_success(key, context)
+    if patch.keys() & _CONFIGURATION_FIELDS and interim != params:
+        configure("narrow", params)
+    if "reserved_concurrency" in patch:
+        steps["limit"] = lambda: _set_concurrency(params, context)
+    in_steps(context, **steps)
+
+
+def _delete(key: Fields, _: Fields, context: Context) -> None:
+    _our_function(key, context)
+    Client(context, "lambda").delete_function(FunctionName=key["name"])
+
+
+def _prune(values: Fields, context: Context) -> None:
+    """Of our versions, keeps those that an alias has, and the newest other one to go back to."""
+    lambda_, name = Client(context, "lambda"), values["name"]
+
+    def listed(operation: str, items: str) -> list[Fields]:
+        return list(lambda_.pages(operation, items, "Marker", "NextMarker", FunctionName=name))
+
+    versions = listed("list_versions_by_function", "Versions")
+    ours = [each["Version"] for each in versions if marked_token(each.get("Description"))]
+    kept = set()
+    for alias in listed("list_aliases", "Aliases"):
+        weights = (alias.get("RoutingConfig") or {}).get("AdditionalVersionWeights", {})
+        kept |= {alias["FunctionVersion"], *weights}
+    kept.update(sorted(set(ours) - kept, key=int)[-1:])
+    for version in ours:
+        # Once each, since moto gives a deleted version's count to the next as its number.
+        if version in kept:
+            kept.remove(version)
+        else:
+            with suppress(ResourceNotFoundError):
+                lambda_.delete_function(FunctionName=name, Qualifier=version)
+
+
+def _drain(values: Fields, context: Context) -> float:
+    seconds = lag(values, context)
+    return seconds and seconds + values["timeout"]
+
+
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[Gap]:
+    if not before or not after or same_code(after["code"], before["code"]):
+        return
+    delivery = after["delivery"]
+    if delivery and (delivery["apis"] or delivery["queues"]):
+        return  # It takes only events that come through its alias.
+    changed = [name for name in ("handler", "runtime", "layers") if before[name] != after[name]]
+    old, new = before["variables"], after["variables"]
+    changed += sorted(name for name in old.keys() & new.keys() if old[name] != new[name])
+    if changed:
+        yield Gap(f"callers by name may get the old code with the new {', '.join(changed)}")
+
+
+def _discover(params: Fields, context: Context) -> Found:
+    function = Client(context, "lambda").get_function(FunctionName=str(params["name"]))
+    return found_by(_tags(function, context), context)
+
+
+def _claim(values: Fields, context: Context) -> None:
+    arn = context.session("aws").arn("lambda", f"function:{values['name']}")
+    Client(context, "lambda").tag_resource(Resource=arn, Tags=owner_tags(context))
+
+
+def _survey(context: Context) -> list[str]:
+    functions = Client(context, "lambda").pages(
+        "list_functions", "Functions", "Marker", "NextMarker"
+    )
+    names = (each["FunctionName"] for each in functions)
+    similar = [name for name in names if name.startswith(context.name_prefix)]
+    return [name for name in similar if _discover({"name": name}, context).is_ours]
+
+
+def _filled_in(value: Any, estimate: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _filled_in(item, estimate[name]) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_filled_in(item, guess) for item, guess in zip(value, estimate)]
+    return value if is_known(value) else estimate
+
+
+def _check(params: Fields) -> None:
+    environment = {name: params[name] for name in ("variables", "delivery")}
+    if not is_known(environment):
+        environment = _filled_in(environment, params["estimate"])
+    if is_known(environment):
+        _environment(environment)
+
+
+Function = define_resource(
+    "aws/lambda/LambdaFunction",
+    schema={
+        "name": param(str, primary_key=True),
+        "role": param(str),
+        "runtime": param(str),
+        "handler": param(str),
+        "timeout": param(int),
+        "memory": param(int),
+        "architecture": param(str),
+        "description": param(str),
+        "layers": param(list[str]),
+        "reserved_concurrency": param(int, optional=True),
+        "variables": param(dict[str, str], sensitive_if_drifted=True),
+        "delivery": param(dict[str, Any], optional=True, equal=_same_delivery),
+        "estimate": param(dict[str, Any], optional=True, hidden=True, volatile=True),
+        "code": param(dict[str, Any], equal=same_code),
+        "staging_bucket": param(str, optional=True, hidden=True, volatile=True),
+        "arn": computed(str),
+        "revision": computed(str, hidden=True, changes_on_update=True),
+    },
+    create=_create,
+    read=_read,
+    update=_update,
+    delete=_delete,
+    check=_check,
+    assess=_assess,
+    drain=_drain,
+    tidy=_prune,
+    discover=_discover,
+    claim=_claim,
+    survey=_survey,
+    max_attempts=MAX_ATTEMPTS,
+    serialize_on=lambda params: function_lock(params["name"]),
+)

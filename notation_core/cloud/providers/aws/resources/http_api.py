@@ -1,0 +1,178 @@
+"""An API Gateway HTTP API and its stage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from notation_core.cloud.model.consequences import Gap
+from notation_core.cloud.model.context import Context
+from notation_core.cloud.model.errors import ResourceError
+from notation_core.cloud.model.schema import computed, derived, param
+from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, Client
+from notation_core.cloud.providers.aws.ownership import OWNER_TAG, found_by, kept_name, owner_tags
+
+_STAGE = "$default"
+
+
+def gateway(context: Context) -> Client:
+    return Client(context, "apigatewayv2")
+
+
+def api_lock(params: Fields) -> str:
+    """API Gateway refuses concurrent writes to one API."""
+    return f"api {params['api_id']}"
+
+
+def normalized_cors(cors: Fields | None) -> Fields | None:
+    """API Gateway may reorder these lists and lower their case, and fills in empty settings."""
+    return {
+        name: sorted({item.lower() for item in value}) if isinstance(value, list) else value
+        for name, value in (cors or {}).items()
+        if value
+    } or None
+
+
+def _apis(context: Context) -> Iterator[Fields]:
+    return gateway(context).pages("get_apis", "Items", "NextToken")
+
+
+def _survey(context: Context) -> list[str]:
+    ours = (api for api in _apis(context) if found_by(api.get("Tags", {}), context).is_ours)
+    return [f"{api['Name']} ({api['ApiId']})" for api in ours]
+
+
+def _discover_api(values: Fields, context: Context) -> Found | None:
+    """Names need not be unique, so an ID that the user gave comes first."""
+    field, wanted = ("ApiId", values["api_id"]) if "api_id" in values else ("Name", values["name"])
+    matches = [
+        found_by(api.get("Tags", {}), context, api_id=api["ApiId"])
+        for api in _apis(context)
+        if api[field] == wanted
+    ]
+    matches = [each for each in matches if each.is_ours] or matches
+    if len(matches) > 1:
+        ids = ", ".join(each.fields["api_id"] for each in matches)
+        raise ResourceError(f"several APIs have its name. Choose with {context.id}=ID, from {ids}")
+    return matches[0] if matches else None
+
+
+def _claim_api(values: Fields, context: Context) -> None:
+    aws = context.session("aws")
+    arn = f"arn:{aws.partition}:apigateway:{aws.region}::/apis/{values['api_id']}"
+    gateway(context).tag_resource(ResourceArn=arn, Tags=owner_tags(context))
+
+
+def _assess_api(before: Fields | None, after: Fields | None) -> Iterator[Gap]:
+    if before and not after:
+        yield Gap(f"{before.get('url')} stops answering. Another API has another URL")
+
+
+def _find_api(_: Fields, context: Context) -> Fields | None:
+    for api in _apis(context):
+        if api.get("Tags", {}).get(OWNER_TAG) == context.token:
+            return {"api_id": api["ApiId"]}
+    return None
+
+
+def _api_settings(params: Fields) -> Fields:
+    return {
+        "Name": params["name"],
+        "Description": params["description"],
+        "CorsConfiguration": params["cors"],
+    }
+
+
+def _create_api(params: Fields, context: Context) -> Fields:
+    # An attempt whose reply was lost may have made it, and names need not be unique.
+    if context.callback and (found := _find_api(params, context)):
+        return found
+    api = gateway(context).create_api(
+        ProtocolType="HTTP", Tags=owner_tags(context), **_api_settings(params)
+    )
+    return {"api_id": api["ApiId"]}
+
+
+def _read_api(key: Fields, context: Context) -> Fields:
+    api = gateway(context).get_api(ApiId=key["api_id"])
+    return {
+        "name": api["Name"],
+        "description": api.get("Description", ""),
+        "cors": api.get("CorsConfiguration") or None,
+        "url": api["ApiEndpoint"],
+        "execution_arn": context.session("aws").arn("execute-api", key["api_id"]),
+    }
+
+
+def _update_api(key: Fields, patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+    gateway(context).update_api(ApiId=key["api_id"], **_api_settings(params))
+    if "cors" in patch and params["cors"] is None:
+        gateway(context).delete_cors_configuration(ApiId=key["api_id"])
+
+
+Api = define_resource(
+    "aws/apiGateway/Api",
+    schema={
+        "name": derived(str),
+        "description": param(str),
+        "cors": param(
+            dict[str, Any],
+            optional=True,
+            equal=lambda wanted, actual: normalized_cors(wanted) == normalized_cors(actual),
+        ),
+        "api_id": computed(str, primary_key=True),
+        "url": computed(str),
+        "execution_arn": computed(str),
+    },
+    derive_params=lambda derivation: kept_name(derivation, 128),
+    create=_create_api,
+    read=_read_api,
+    update=_update_api,
+    delete=lambda key, _, context: gateway(context).delete_api(ApiId=key["api_id"]),
+    find=_find_api,
+    assess=_assess_api,
+    discover=_discover_api,
+    claim=_claim_api,
+    survey=_survey,
+    max_attempts=MAX_ATTEMPTS,
+)
+
+
+def _read_stage(key: Fields, context: Context) -> Fields:
+    stage = gateway(context).get_stage(ApiId=key["api_id"], StageName=_STAGE)
+    return {"auto_deploy": stage.get("AutoDeploy", False)}
+
+
+def _create_stage(params: Fields, context: Context) -> None:
+    client, api_id = gateway(context), params["api_id"]
+    stages = client.pages("get_stages", "Items", "NextToken", ApiId=api_id)
+    if not context.callback or all(stage["StageName"] != _STAGE for stage in stages):
+        client.create_stage(ApiId=api_id, StageName=_STAGE, AutoDeploy=params["auto_deploy"])
+
+
+def _update_stage(key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+    if _read_stage(key, context)["auto_deploy"] != params["auto_deploy"]:
+        gateway(context).update_stage(
+            ApiId=key["api_id"], StageName=_STAGE, AutoDeploy=params["auto_deploy"]
+        )
+
+
+def _discover_stage(params: Fields, context: Context) -> Found:
+    _read_stage({"api_id": str(params["api_id"])}, context)
+    return Found({}, is_ours=True)
+
+
+Stage = define_resource(
+    "aws/apiGateway/Stage",
+    schema={"api_id": param(str, primary_key=True), "auto_deploy": param(bool)},
+    create=_create_stage,
+    read=_read_stage,
+    update=_update_stage,
+    discover=_discover_stage,
+    delete=lambda key, _, context: gateway(context).delete_stage(
+        ApiId=key["api_id"], StageName=_STAGE
+    ),
+    max_attempts=MAX_ATTEMPTS,
+    serialize_on=api_lock,
+)

@@ -1,0 +1,251 @@
+"""A function's role, and the one inline policy that holds its permissions."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from notation_core.cloud.model.context import Context, Derivation
+from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
+from notation_core.cloud.model.schema import computed, derived, param
+from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.model.values import Value, is_known
+from notation_core.cloud.providers.aws.calls import (
+    MAX_ATTEMPTS,
+    Client,
+    await_visible,
+    in_steps,
+    lag,
+)
+from notation_core.cloud.providers.aws.ownership import (
+    create_once,
+    found_by,
+    marked_token,
+    marker,
+    owner_tags,
+    require_ours,
+    tag_list,
+    tag_map,
+)
+
+_POLICY_LIMIT = 10_240
+
+
+def _document(statements: list[Fields]) -> str:
+    return json.dumps({"Version": "2012-10-17", "Statement": statements}, separators=(",", ":"))
+
+
+def _normalized(value: Any) -> Any:
+    """IAM may reorder lists, and writes a list of one as its item."""
+    if isinstance(value, dict):
+        return {name: _normalized(item) for name, item in value.items() if name != "Sid"}
+    if isinstance(value, list):
+        items = sorted(map(_normalized, value), key=lambda item: json.dumps(item, sort_keys=True))
+        return items[0] if len(items) == 1 else items
+    return value
+
+
+def same_statements(wanted: Any, actual: Any) -> bool:
+    return bool(_normalized(wanted) == _normalized(actual))
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _statements_of(document: Fields) -> list[Fields]:
+    return _as_list(document["Statement"])
+
+
+def statements_for(allowed: Iterable[tuple[str, Value]]) -> list[Fields]:
+    """One statement for all the resources that share their actions, in a fixed order."""
+    by_resource: dict[Value, set[str]] = {}
+    for action, resource in allowed:
+        by_resource.setdefault(resource, set()).add(action)
+    by_actions: dict[tuple[str, ...], list[Value]] = {}
+    for resource in sorted(by_resource, key=repr):
+        by_actions.setdefault(tuple(sorted(by_resource[resource])), []).append(resource)
+    return [
+        {"Effect": "Allow", "Action": list(actions), "Resource": resources}
+        for actions, resources in sorted(by_actions.items())
+    ]
+
+
+def _both(before: list[Fields], after: list[Fields]) -> list[Fields]:
+    """The statements that allow all that either does."""
+
+    def allowed(statements: list[Fields]) -> list[tuple[str, str]]:
+        return [
+            (action, resource)
+            for each in statements
+            for action in _as_list(each.get("Action", []))
+            for resource in _as_list(each.get("Resource", []))
+            if each["Effect"] == "Allow" and "Condition" not in each
+        ]
+
+    old, new = set(allowed(before)), set(allowed(after))
+    if old <= new:
+        return after
+    return before if new <= old else statements_for(old | new)
+
+
+def _role_name(derivation: Derivation) -> Fields:
+    """Roles are global, so the name tells regions apart.
+
+    One that is made again gets another name. Lambda ties a function's variables to the role that it
+    was given, and takes up a new one only if the ARN changes.
+    """
+    former = derivation.recorded.get("name", "")
+    if former and not derivation.was_deleted:
+        return {"name": former}
+    # IAM ignores case, so the roles of `Jobs` and `jobs` must differ in more than that.
+    salt = derivation.identity("aws")["region"] + former
+    return {"name": derivation.cloud_name(64, lowercase=True, salt=salt)}
+
+
+def _discover_role(params: Fields, context: Context) -> Found:
+    """Its function knows its name best."""
+    iam, function = Client(context, "iam"), context.cloud_name(64, id_suffix="-role")
+    with suppress(ResourceNotFoundError):
+        reply = Client(context, "lambda").get_function(FunctionName=function)
+        name = reply["Configuration"]["Role"].rpartition("/")[2]
+        tags = tag_map(iam.get_role(RoleName=name)["Role"].get("Tags", ()))
+        if name != params["name"] and (found := found_by(tags, context, name=name)).is_ours:
+            return found
+    role = iam.get_role(RoleName=params["name"])["Role"]
+    return found_by(tag_map(role.get("Tags", ())), context)
+
+
+def _read_role(key: Fields, context: Context) -> Fields:
+    role = Client(context, "iam").get_role(RoleName=key["name"])["Role"]
+    require_ours(tag_map(role.get("Tags", ())), context)
+    fields = {"arn": role["Arn"], "trust": _statements_of(role["AssumeRolePolicyDocument"])}
+    # One that an administrator has put on is not ours to take off.
+    if context.recorded.get("boundary"):
+        fields["boundary"] = role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")
+    return fields
+
+
+def _create_role(params: Fields, context: Context) -> None:
+    def create() -> None:
+        Client(context, "iam").create_role(
+            RoleName=params["name"],
+            AssumeRolePolicyDocument=_document(params["trust"]),
+            PermissionsBoundary=params["boundary"],
+            Tags=tag_list(owner_tags(context)),
+        )
+
+    def look_up() -> None:
+        _read_role(params, context)
+
+    in_steps(
+        context,
+        create=lambda: create_once(look_up, create),
+        settle=lambda: await_visible(context, look_up),
+    )
+
+
+def _update_role(
+    key: Fields, patch: Fields, params: Fields, state: Fields, context: Context
+) -> None:
+    iam, role = Client(context, "iam"), {"RoleName": key["name"]}
+    if "trust" in patch:
+        iam.update_assume_role_policy(PolicyDocument=_document(params["trust"]), **role)
+    if patch.get("boundary"):
+        iam.put_role_permissions_boundary(PermissionsBoundary=params["boundary"], **role)
+    elif "boundary" in patch and state.get("boundary"):
+        with suppress(ResourceNotFoundError):
+            iam.delete_role_permissions_boundary(**role)
+
+
+def _delete_role(key: Fields, _: Fields, context: Context) -> None:
+    _read_role(key, context)
+    iam, role = Client(context, "iam"), {"RoleName": key["name"]}
+    # Both lists may still show what has just been deleted.
+    for name in list(iam.pages("list_role_policies", "PolicyNames", "Marker", **role)):
+        with suppress(ResourceNotFoundError):
+            iam.delete_role_policy(PolicyName=name, **role)
+    attached = iam.pages("list_attached_role_policies", "AttachedPolicies", "Marker", **role)
+    for policy in list(attached):
+        with suppress(ResourceNotFoundError):
+            iam.detach_role_policy(PolicyArn=policy["PolicyArn"], **role)
+    iam.delete_role(**role)
+
+
+Role = define_resource(
+    "aws/iam/Role",
+    schema={
+        "name": derived(str, primary_key=True),
+        "trust": param(list[dict[str, Any]], equal=same_statements),
+        "boundary": param(str, optional=True),
+        "arn": computed(str),
+    },
+    derive_params=_role_name,
+    create=_create_role,
+    read=_read_role,
+    update=_update_role,
+    delete=_delete_role,
+    discover=_discover_role,
+    claim=lambda values, context: Client(context, "iam").tag_role(
+        RoleName=values["name"], Tags=tag_list(owner_tags(context))
+    ),
+    max_attempts=MAX_ATTEMPTS,
+)
+
+
+def _policy_name(key: Fields, context: Context) -> Fields:
+    return {"RoleName": key["role"], "PolicyName": marker(context)}
+
+
+def _read_policy(key: Fields, context: Context) -> Fields:
+    policy = Client(context, "iam").get_role_policy(**_policy_name(key, context))
+    return {"statements": _statements_of(policy["PolicyDocument"])}
+
+
+def _put_policy(params: Fields, context: Context) -> None:
+    iam, document = Client(context, "iam"), _document(params["statements"])
+    in_steps(
+        context,
+        put=lambda: iam.put_role_policy(PolicyDocument=document, **_policy_name(params, context)),
+        settle=lambda: await_visible(context, lambda: _read_policy(params, context)),
+    )
+
+
+def _discover_policy(params: Fields, context: Context) -> Found | None:
+    iam, role = Client(context, "iam"), str(params["role"])
+    for name in iam.pages("list_role_policies", "PolicyNames", "Marker", RoleName=role):
+        if token := marked_token(name):
+            return Found({}, is_ours=True, token=token)
+    return None
+
+
+def _check_policy(params: Fields) -> None:
+    statements = params["statements"] if is_known(params["statements"]) else params["estimate"]
+    if is_known(statements) and (size := len(_document(statements))) > _POLICY_LIMIT:
+        raise ResourceError(
+            f"its policy needs about {size:,} characters, and IAM allows {_POLICY_LIMIT:,}. "
+            "Replace some grants with one statement that has a wildcard, or split the function"
+        )
+
+
+RolePolicy = define_resource(
+    "aws/iam/RolePolicy",
+    schema={
+        "role": param(str, primary_key=True),
+        "statements": param(list[dict[str, Any]], equal=same_statements, widen=_both),
+        "estimate": param(list[dict[str, Any]], hidden=True, volatile=True),
+    },
+    create=_put_policy,
+    read=_read_policy,
+    update=lambda _key, _patch, params, _state, context: _put_policy(params, context),
+    delete=lambda key, _, context: Client(context, "iam").delete_role_policy(
+        **_policy_name(key, context)
+    ),
+    check=_check_policy,
+    lag=lag,
+    discover=_discover_policy,
+    replacement="create_first",
+    max_attempts=MAX_ATTEMPTS,
+)

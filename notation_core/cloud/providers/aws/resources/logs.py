@@ -1,0 +1,154 @@
+"""A function's log group. It comes first, so it also gives the function's name and future ARN."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from notation_core.cloud.model.consequences import DataLoss
+from notation_core.cloud.model.context import Context, Derivation
+from notation_core.cloud.model.errors import ResourceNotFoundError
+from notation_core.cloud.model.schema import computed, derived, param
+from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.providers.aws.calls import (
+    MAX_ATTEMPTS,
+    AwsError,
+    Client,
+    await_visible,
+    in_steps,
+)
+from notation_core.cloud.providers.aws.ownership import (
+    OWNER_TAG,
+    create_once,
+    found_by,
+    owner_tags,
+    require_ours,
+)
+
+_PREFIX = "/aws/lambda/"
+
+
+def _names(derivation: Derivation) -> Fields:
+    recorded = derivation.recorded
+    kept = recorded.get("function_name") or recorded.get("name", "").removeprefix(_PREFIX)
+    function_name = kept or derivation.cloud_name(64, id_suffix="-logs")
+    return {"name": _PREFIX + function_name, "function_name": function_name}
+
+
+def _group(name: str, context: Context) -> Fields:
+    """With its `tags`, and its `arn` in the form that they take."""
+    logs = Client(context, "logs")
+    for group in logs.pages(
+        "describe_log_groups", "logGroups", "nextToken", logGroupNamePrefix=name
+    ):
+        if group["logGroupName"] == name:
+            arn = group["arn"].removesuffix(":*")
+            tags = logs.list_tags_for_resource(resourceArn=arn).get("tags", {})
+            return {**group, "arn": arn, "tags": tags}
+    raise ResourceNotFoundError(f"there is no log group {name}")
+
+
+def _read(key: Fields, context: Context) -> Fields:
+    """Lambda makes a missing group again, with no tags. It belongs to whoever has the function."""
+    group = _group(key["name"], context)
+    is_tagged = OWNER_TAG in group["tags"]
+    if is_tagged:
+        require_ours(group["tags"], context)
+    elif not context.recorded:
+        raise ResourceNotFoundError("the log group is not ours yet")
+    function = f"function:{key['name'].removeprefix(_PREFIX)}"
+    return {
+        "arn": group["arn"],
+        "function_arn": context.session("aws").arn("lambda", function),
+        "retention_days": group.get("retentionInDays"),
+        "tagged": is_tagged,
+    }
+
+
+def _claim(values: Fields, context: Context) -> None:
+    arn = _group(values["name"], context)["arn"]
+    Client(context, "logs").tag_resource(resourceArn=arn, tags=owner_tags(context))
+
+
+def _discover(params: Fields, context: Context) -> Found:
+    tags = _group(params["name"], context)["tags"]
+    return found_by(tags, context) if OWNER_TAG in tags else Found({}, is_ours=True)
+
+
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
+    # One that lacks our tag is first taken back, which deletes nothing.
+    if before and after and before.get("tagged", True):
+        old, new = before["retention_days"], after["retention_days"]
+        if new is not None and (old is None or new < old):
+            yield DataLoss(f"deletes logs that are older than {new} days")
+
+
+def _set_retention(params: Fields, context: Context) -> None:
+    logs, name = Client(context, "logs"), params["name"]
+    if params["retention_days"] is None:
+        logs.delete_retention_policy(logGroupName=name)
+    else:
+        logs.put_retention_policy(logGroupName=name, retentionInDays=params["retention_days"])
+
+
+def _set_first_retention(params: Fields, context: Context) -> None:
+    """A group that came with logs keeps them until a plan has shown their loss."""
+    has_logs = _group(params["name"], context).get("storedBytes")
+    if params["retention_days"] is not None and not has_logs:
+        _set_retention(params, context)
+
+
+def _create(params: Fields, context: Context) -> None:
+    def create() -> None:
+        try:
+            Client(context, "logs").create_log_group(
+                logGroupName=params["name"], tags=owner_tags(context)
+            )
+        except AwsError as error:
+            if error.code != "ResourceAlreadyExistsException":
+                raise
+            _claim(params, context)
+
+    in_steps(
+        context,
+        create=lambda: create_once(lambda: _read(params, context), create),
+        settle=lambda: await_visible(context, lambda: _read(params, context)),
+        retain=lambda: _set_first_retention(params, context),
+    )
+
+
+def _update(_key: Fields, _patch: Fields, params: Fields, state: Fields, context: Context) -> None:
+    is_tagged = state.get("tagged", True)
+    if is_tagged and context.recorded:
+        _set_retention(params, context)
+    else:
+        _set_first_retention(params, context)
+    if not is_tagged:
+        _claim(params, context)
+
+
+def _delete(key: Fields, _: Fields, context: Context) -> None:
+    _read(key, context)
+    Client(context, "logs").delete_log_group(logGroupName=key["name"])
+
+
+LogGroup = define_resource(
+    "aws/logs/LogGroup",
+    schema={
+        "name": derived(str, primary_key=True),
+        "function_name": derived(str, immutable=True, hidden=True),
+        "retention_days": param(int, optional=True),
+        "arn": computed(str),
+        "function_arn": computed(str, hidden=True),
+        "tagged": computed(bool, hidden=True),
+    },
+    derive_params=_names,
+    create=_create,
+    read=_read,
+    update=_update,
+    delete=_delete,
+    holds_data=True,
+    assess=_assess,
+    discover=_discover,
+    claim=_claim,
+    max_attempts=MAX_ATTEMPTS,
+)

@@ -1,0 +1,191 @@
+"""An S3 bucket."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from notation_core.cloud.model.consequences import DataLoss
+from notation_core.cloud.model.context import Context, Derivation
+from notation_core.cloud.model.errors import (
+    ResourceError,
+    ResourceExistsError,
+    ResourceNotFoundError,
+)
+from notation_core.cloud.model.schema import computed, derived, param
+from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.providers.aws.calls import (
+    MAX_ATTEMPTS,
+    AwsError,
+    Client,
+    await_visible,
+    in_steps,
+)
+from notation_core.cloud.providers.aws.ownership import (
+    found_by,
+    owner_tags,
+    require_ours,
+    tag_list,
+    tag_map,
+)
+from notation_core.cloud.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
+
+
+def make_bucket(name: str, context: Context) -> None:
+    region = context.session("aws").region
+    location = None if region == "us-east-1" else {"LocationConstraint": region}
+    try:
+        Client(context, "s3").create_bucket(Bucket=name, CreateBucketConfiguration=location)
+    except AwsError as error:
+        if error.code == "BucketAlreadyExists":
+            raise ResourceExistsError(f"another account has the bucket {name}") from error
+        if error.code != "BucketAlreadyOwnedByYou":
+            raise
+
+
+def tag_bucket(name: str, context: Context, kept: Mapping[str, str] | None = None) -> None:
+    tags = {"TagSet": tag_list({**(kept or {}), **owner_tags(context)})}
+    Client(context, "s3").put_bucket_tagging(Bucket=name, Tagging=tags)
+
+
+def remove_bucket(name: str, context: Context) -> None:
+    s3 = Client(context, "s3")
+    while versions := _some_versions(name, context):
+        reply = s3.delete_objects(Bucket=name, Delete={"Objects": versions, "Quiet": True})
+        for error in reply.get("Errors", ()):
+            raise ResourceError(f"cannot delete {error['Key']} from {name}: {error['Message']}")
+    s3.delete_bucket(Bucket=name)
+
+
+def _some_versions(name: str, context: Context) -> list[Fields]:
+    page = Client(context, "s3").list_object_versions(Bucket=name, MaxKeys=1000)
+    versions = [*page.get("Versions", ()), *page.get("DeleteMarkers", ())]
+    return [{"Key": version["Key"], "VersionId": version["VersionId"]} for version in versions]
+
+
+def bucket_tags(name: str, context: Context) -> dict[str, str]:
+    try:
+        return tag_map(Client(context, "s3").get_bucket_tagging(Bucket=name)["TagSet"])
+    except AwsError as error:
+        if error.code == "NoSuchTagSet":
+            return {}
+        if error.code == "AccessDenied":
+            hint = f"Bucket names are global, so {name} may belong to another account"
+            raise ResourceError(f"{error}. {hint}") from error
+        raise
+
+
+def _is_tagged(name: str, context: Context) -> bool:
+    """Whether our bucket has its tags yet. Raises if the bucket is not ours.
+
+    Tagging is a second call, so a create that was cut short leaves a bucket without tags. Such a
+    bucket is ours if state has never seen it tagged, and it is still empty.
+    """
+    tags = bucket_tags(name, context)
+    if not tags and not context.recorded.get("tagged") and not _some_versions(name, context):
+        return False
+    require_ours(tags, context)
+    return True
+
+
+def _read(key: Fields, context: Context) -> Fields:
+    name = key["name"]
+    tagged = _is_tagged(name, context)
+    status = Client(context, "s3").get_bucket_versioning(Bucket=name).get("Status")
+    return {
+        "arn": f"arn:{context.session('aws').partition}:s3:::{name}",
+        "versioned": status == "Enabled",
+        "tagged": tagged,
+    }
+
+
+def _set_versioning(params: Fields, context: Context) -> None:
+    s3, name = Client(context, "s3"), params["name"]
+    if params["versioned"] != (s3.get_bucket_versioning(Bucket=name).get("Status") == "Enabled"):
+        status = "Enabled" if params["versioned"] else "Suspended"
+        s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": status})
+
+
+def _create(params: Fields, context: Context) -> None:
+    name = params["name"]
+
+    def require_vacant() -> None:
+        try:
+            bucket_tags(name, context)
+        except ResourceNotFoundError:
+            return
+        raise ResourceExistsError(f"the bucket {name} already exists, and is not ours")
+
+    in_steps(
+        context,
+        vacant=require_vacant,
+        create=lambda: make_bucket(name, context),
+        tag=lambda: await_visible(context, lambda: tag_bucket(name, context)),
+        settle=lambda: await_visible(
+            context, lambda: require_ours(bucket_tags(name, context), context)
+        ),
+        version=lambda: _set_versioning(params, context),
+    )
+
+
+def _update(key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+    if not _is_tagged(key["name"], context):
+        tag_bucket(key["name"], context)
+    _set_versioning(params, context)
+
+
+def _delete(key: Fields, _: Fields, context: Context) -> None:
+    _is_tagged(key["name"], context)
+    remove_bucket(key["name"], context)
+
+
+def _name(derivation: Derivation) -> Fields:
+    """Bucket names are global."""
+    if "name" in derivation.recorded:
+        return {"name": derivation.recorded["name"]}
+    place = derivation.identity("aws")
+    salt = f"{place['account']} {place['region']}"
+    return {"name": derivation.cloud_name(63, lowercase=True, salt=salt)}
+
+
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
+    if before and after:
+        yield from switched_off(before, after, versioned="versioning")
+
+
+def _discover(params: Fields, context: Context) -> Found | None:
+    try:
+        return found_by(bucket_tags(params["name"], context), context)
+    except ResourceNotFoundError:
+        # A bucket from state format 1 has no hash in its name. Any account may have that name.
+        plain = context.cloud_name(63, lowercase=True)
+        buckets = Client(context, "s3").list_buckets()["Buckets"]
+        if all(each["Name"] != plain for each in buckets):
+            return None
+        return found_by(bucket_tags(plain, context), context, name=plain)
+
+
+def _claim(values: Fields, context: Context) -> None:
+    tag_bucket(values["name"], context, bucket_tags(values["name"], context))
+
+
+Bucket = define_resource(
+    "aws/s3/Bucket",
+    schema={
+        "name": derived(str, primary_key=True),
+        "versioned": param(bool),
+        "retain": RETAIN,
+        "arn": computed(str),
+        "tagged": computed(bool, hidden=True),
+    },
+    derive_params=_name,
+    create=_create,
+    read=_read,
+    update=_update,
+    delete=_delete,
+    holds_data=True,
+    is_retained=is_retained,
+    assess=_assess,
+    discover=_discover,
+    claim=_claim,
+    max_attempts=MAX_ATTEMPTS,
+)

@@ -1,0 +1,206 @@
+"""An SQS queue."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from notation_core.cloud.model.consequences import DataLoss
+from notation_core.cloud.model.context import Context, Derivation
+from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
+from notation_core.cloud.model.schema import computed, derived, param
+from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.providers.aws.calls import (
+    MAX_ATTEMPTS,
+    Client,
+    await_visible,
+    in_steps,
+    wait_a_little,
+)
+from notation_core.cloud.providers.aws.ownership import (
+    create_once,
+    found_by,
+    owner_tags,
+    require_ours,
+)
+from notation_core.cloud.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
+
+_NUMBERS = {
+    "visibility_timeout": "VisibilityTimeout",
+    "retention_seconds": "MessageRetentionPeriod",
+    "delay_seconds": "DelaySeconds",
+}
+# A little over the minute for which SQS may show a queue as it was.
+_LAG_WAITS = 18
+
+
+def _name(derivation: Derivation) -> Fields:
+    is_fifo, kept = derivation.config["fifo"], derivation.recorded.get("name")
+    if kept and kept.endswith(".fifo") == is_fifo:
+        return {"name": kept}
+    return {"name": derivation.cloud_name(80, suffix=".fifo" if is_fifo else "")}
+
+
+def _attributes(params: Fields) -> dict[str, str]:
+    attributes = {theirs: str(params[ours]) for ours, theirs in _NUMBERS.items()}
+    if params["fifo"]:
+        attributes["ContentBasedDeduplication"] = json.dumps(params["content_based_deduplication"])
+    if dead_letter := params["dead_letter"]:
+        attributes["RedrivePolicy"] = json.dumps(
+            {
+                "deadLetterTargetArn": dead_letter["arn"],
+                "maxReceiveCount": dead_letter["max_receive_count"],
+            }
+        )
+    return attributes
+
+
+def _queue(name: str, context: Context) -> tuple[str, dict[str, str]]:
+    """Its URL and its tags."""
+    sqs = Client(context, "sqs")
+    url = sqs.get_queue_url(QueueName=name)["QueueUrl"]
+    return url, sqs.list_queue_tags(QueueUrl=url).get("Tags", {})
+
+
+def _our_url(key: Fields, context: Context) -> str:
+    url, tags = _queue(key["name"], context)
+    require_ours(tags, context)
+    return url
+
+
+def _is_listed(name: str, context: Context) -> bool:
+    urls = Client(context, "sqs").pages(
+        "list_queues", "QueueUrls", "NextToken", QueueNamePrefix=name, MaxResults=1000
+    )
+    return any(url.endswith(f"/{name}") for url in urls)
+
+
+def _read(key: Fields, context: Context) -> Fields:
+    try:
+        return _fields(_our_url(key, context), context)
+    except ResourceNotFoundError as error:
+        # SQS also calls a queue missing if the caller may not see it.
+        if not context.recorded or not _is_listed(key["name"], context):
+            raise
+        wait_a_little(context, "SQS still lists the queue", _LAG_WAITS)
+        raise ResourceError(
+            f"SQS lists it, so you may lack permission to read it: {error}"
+        ) from error
+
+
+def _fields(url: str, context: Context) -> Fields:
+    reply = Client(context, "sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["All"])
+    attributes = reply["Attributes"]
+    redrive = json.loads(attributes.get("RedrivePolicy") or "null")
+    dead_letter = redrive and {
+        "arn": redrive["deadLetterTargetArn"],
+        "max_receive_count": int(redrive["maxReceiveCount"]),
+    }
+    return {
+        "url": url,
+        "arn": attributes["QueueArn"],
+        "content_based_deduplication": attributes.get("ContentBasedDeduplication") == "true",
+        "dead_letter": dead_letter or None,
+        **{ours: int(attributes[theirs]) for ours, theirs in _NUMBERS.items()},
+    }
+
+
+def _create(params: Fields, context: Context) -> None:
+    def create() -> None:
+        # SQS refuses FifoQueue=false.
+        fifo = {"FifoQueue": "true"} if params["fifo"] else {}
+        Client(context, "sqs").create_queue(
+            QueueName=params["name"],
+            Attributes=_attributes(params) | fifo,
+            tags=owner_tags(context),
+        )
+
+    def look_up() -> None:
+        _our_url(params, context)
+
+    in_steps(
+        context,
+        create=lambda: create_once(look_up, create),
+        settle=lambda: await_visible(context, look_up),
+    )
+
+
+def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+    cleared = {"RedrivePolicy": ""} if "dead_letter" in patch else {}
+    sqs, url = Client(context, "sqs"), _our_url(key, context)
+
+    def settle() -> None:
+        actual = _fields(url, context)
+        if any(actual[name] != params[name] for name in actual.keys() & params.keys()):
+            wait_a_little(context, "SQS does not show the new settings yet", _LAG_WAITS)
+
+    if patch.keys() != {"retain"}:
+        attributes = cleared | _attributes(params)
+        in_steps(
+            context,
+            set=lambda: sqs.set_queue_attributes(QueueUrl=url, Attributes=attributes),
+            settle=settle,
+        )
+
+
+def _delete(key: Fields, _: Fields, context: Context) -> None:
+    sqs = Client(context, "sqs")
+
+    def settle() -> None:
+        # Or the next deploy would take it for one that other state has.
+        with suppress(ResourceNotFoundError):
+            sqs.get_queue_url(QueueName=key["name"])
+            wait_a_little(context, "SQS still shows the queue", _LAG_WAITS)
+
+    in_steps(
+        context, delete=lambda: sqs.delete_queue(QueueUrl=_our_url(key, context)), settle=settle
+    )
+
+
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
+    if before and after:
+        yield from switched_off(before, after)
+        if after["retention_seconds"] < before["retention_seconds"]:
+            yield DataLoss(f"deletes messages older than {after['retention_seconds']} seconds")
+
+
+def _discover(params: Fields, context: Context) -> Found:
+    return found_by(
+        _queue(params["name"], context)[1], context, fifo=params["name"].endswith(".fifo")
+    )
+
+
+def _claim(values: Fields, context: Context) -> None:
+    url, _ = _queue(values["name"], context)
+    Client(context, "sqs").tag_queue(QueueUrl=url, Tags=owner_tags(context))
+
+
+Queue = define_resource(
+    "aws/sqs/Queue",
+    schema={
+        "name": derived(str, primary_key=True),
+        "fifo": param(bool, immutable=True),
+        "content_based_deduplication": param(bool),
+        # Old code may run for longer than the new.
+        "visibility_timeout": param(int, widen=max),
+        "retention_seconds": param(int),
+        "delay_seconds": param(int),
+        "dead_letter": param(dict[str, Any], optional=True),
+        "retain": RETAIN,
+        "url": computed(str),
+        "arn": computed(str),
+    },
+    derive_params=_name,
+    create=_create,
+    read=_read,
+    update=_update,
+    delete=_delete,
+    holds_data=True,
+    is_retained=is_retained,
+    assess=_assess,
+    discover=_discover,
+    claim=_claim,
+    max_attempts=MAX_ATTEMPTS,
+)

@@ -1,1 +1,0 @@
-"""Environments, their contracts and their hooks."""

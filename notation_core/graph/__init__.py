@@ -1,1 +1,0 @@
-"""Definitions, the references between them, and the checked graph that they form."""

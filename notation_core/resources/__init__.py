@@ -1,1 +1,0 @@
-"""Resource types: their schemas, operations and errors."""
