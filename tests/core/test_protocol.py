@@ -21,10 +21,10 @@ from notation_core.api import (
     param,
     ref,
 )
-from notation_core.cloud.model import definitions
 from notation_core.cloud.graph.compile import compile_graph
 from notation_core.cloud.graph.encoding import decode, encode
 from notation_core.cloud.graph.executor import GraphExecutor
+from notation_core.cloud.model import definitions
 from notation_core.shared.diagnostics import AppError, Site
 from support.evaluations import declared
 from support.fake_cloud import Link, Store

@@ -6,16 +6,17 @@ import base64
 import json
 import threading
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
 from notation_core.cloud.dev.console import Console
 from notation_core.cloud.dev.functions import Functions, InvocationError
 
-Message = Mapping[str, Any]
+if TYPE_CHECKING:
+    from types_boto3_sqs import SQSClient
+    from types_boto3_sqs.type_defs import MessageAttributeValueOutputTypeDef, MessageTypeDef
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class ConsumerSpec:
 
 class Consumer:
     def __init__(
-        self, spec: ConsumerSpec, sqs: Any, functions: Functions, console: Console
+        self, spec: ConsumerSpec, sqs: SQSClient, functions: Functions, console: Console
     ) -> None:
         self._spec = spec
         self._sqs = sqs
@@ -55,8 +56,8 @@ class Consumer:
                 if not self._stopped.wait(5):
                     self._console.say(self._spec.queue_id, str(error))
 
-    def _receive(self) -> list[Message]:
-        batch: list[Message] = []
+    def _receive(self) -> list[MessageTypeDef]:
+        batch: list[MessageTypeDef] = []
         deadline = time.monotonic()
         while len(batch) < self._spec.batch_size and not self._stopped.is_set():
             received = self._sqs.receive_message(
@@ -73,7 +74,7 @@ class Consumer:
                 break
         return batch
 
-    def _give_back(self, batch: list[Message]) -> None:
+    def _give_back(self, batch: list[MessageTypeDef]) -> None:
         for message in batch:
             self._sqs.change_message_visibility(
                 QueueUrl=self._spec.queue_url,
@@ -81,7 +82,7 @@ class Consumer:
                 VisibilityTimeout=0,
             )
 
-    def _deliver(self, batch: list[Message]) -> None:
+    def _deliver(self, batch: list[MessageTypeDef]) -> None:
         identifiers = {message["MessageId"] for message in batch}
         event = {"Records": [_record(message, self._spec.queue_arn) for message in batch]}
         try:
@@ -108,8 +109,8 @@ def failed_messages(reply: object, identifiers: set[str]) -> set[str]:
     return failed if failed <= identifiers else identifiers
 
 
-def _record(message: Message, queue_arn: str) -> dict[str, Any]:
-    def attribute(given: Mapping[str, Any]) -> dict[str, str]:
+def _record(message: MessageTypeDef, queue_arn: str) -> dict[str, Any]:
+    def attribute(given: MessageAttributeValueOutputTypeDef) -> dict[str, str]:
         if "BinaryValue" in given:
             value = {"binaryValue": base64.b64encode(given["BinaryValue"]).decode()}
         else:

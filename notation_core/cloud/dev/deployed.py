@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from moto.core.models import DEFAULT_ACCOUNT_ID
 
@@ -19,17 +19,21 @@ from notation_core.cloud.providers.aws.resources import events, http_api, routes
 from notation_core.cloud.providers.aws.resources.function import Function
 from notation_core.cloud.state.model import Record
 
+if TYPE_CHECKING:
+    from types_boto3_lambda import LambdaClient
+
 
 class Deployed:
     def __init__(self, records: Mapping[str, Record]) -> None:
         self._records = [record for record in records.values() if record.status != "creating"]
 
     def functions(
-        self, lambda_: Any, code_root: Path, variables: Mapping[str, str]
+        self, lambda_: LambdaClient, code_root: Path, variables: Mapping[str, str]
     ) -> Iterator[FunctionSpec]:
         """`variables` replace the function's own endpoints and credentials, if it sets any."""
         ids = {values["name"]: id for id, values in self._of(Function).items()}
-        for actual in lambda_.get_paginator("list_functions").paginate().search("Functions"):
+        pages = lambda_.get_paginator("list_functions").paginate()
+        for actual in (each for page in pages for each in page["Functions"]):
             own = actual.get("Environment", {}).get("Variables", {})
             kept = {name: own[name] for name in own if not _leads_elsewhere(name)}
             if actual["FunctionName"] in ids:

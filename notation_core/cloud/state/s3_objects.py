@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from notation_core.cloud.state.model import StateError
+
+if TYPE_CHECKING:
+    from types_boto3_s3 import S3Client
+    from types_boto3_s3.type_defs import ObjectIdentifierTypeDef, PutObjectRequestTypeDef
 
 _CONFLICTS = ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey")
 _DELETES_AT_ONCE = 1000
@@ -20,7 +25,9 @@ class Objects:
         self._bucket = bucket
         self._prefix = f"{prefix.strip('/')}/".lstrip("/")
         with self._reporting():
-            self._client = boto3.Session().client("s3", config=Config(retries={"mode": "standard"}))
+            self._client: S3Client = boto3.Session().client(
+                "s3", config=Config(retries={"mode": "standard"})
+            )
 
     def url(self, name: str) -> str:
         return f"s3://{self._bucket}/{self._prefix}{name}"
@@ -36,17 +43,19 @@ class Objects:
 
     def put(self, name: str, body: bytes, tag: str | None) -> str | None:
         """The new ETag, or None if the object is not the one that `tag` names. No tag: is new."""
-        condition = {"IfMatch": tag} if tag else {"IfNoneMatch": "*"}
+        request: PutObjectRequestTypeDef = {
+            "Bucket": self._bucket,
+            "Key": self._prefix + name,
+            "Body": body,
+            "ContentType": "application/json",
+        }
+        if tag:
+            request["IfMatch"] = tag
+        else:
+            request["IfNoneMatch"] = "*"
         with self._reporting():
             try:
-                reply = self._client.put_object(
-                    Bucket=self._bucket,
-                    Key=self._prefix + name,
-                    Body=body,
-                    ContentType="application/json",
-                    **condition,
-                )
-                return str(reply["ETag"])
+                return self._client.put_object(**request)["ETag"]
             except ClientError as error:
                 if error.response["Error"]["Code"] not in _CONFLICTS:
                     raise
@@ -67,7 +76,9 @@ class Objects:
         with suppress(BotoCoreError, ClientError):
             for start in range(0, len(names), _DELETES_AT_ONCE):
                 batch = names[start : start + _DELETES_AT_ONCE]
-                objects = [{"Key": self._prefix + name} for name in batch]
+                objects: list[ObjectIdentifierTypeDef] = [
+                    {"Key": self._prefix + name} for name in batch
+                ]
                 self._client.delete_objects(
                     Bucket=self._bucket, Delete={"Objects": objects, "Quiet": True}
                 )

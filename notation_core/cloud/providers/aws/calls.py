@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable, Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar, cast
 
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import (
@@ -14,6 +15,8 @@ from notation_core.cloud.model.errors import (
     ResourceOperationPendingError,
 )
 from notation_core.cloud.model.types import Fields
+
+T = TypeVar("T")
 
 # With the delays below, about six minutes: IAM may take five to propagate a role.
 MAX_ATTEMPTS = 80
@@ -99,40 +102,71 @@ def lag(_: Fields, context: Context) -> float:
     return float(context.session("aws").lag_seconds)
 
 
-class Client:
-    """One service, with boto3's method names."""
+@dataclass(frozen=True)
+class Service(Generic[T]):
+    """One of AWS's. `T` is its client in boto3's stubs, through which mypy checks each call."""
 
-    def __init__(self, context: Context, service: str) -> None:
-        self._context = context
-        self._service = service
+    name: str
+    reads: str
+    """The IAM actions that a plan needs, separated by spaces."""
+    changes: str
+    """Those that only a deploy needs."""
+    iam_prefix: str = ""
+    """If it is not `name`."""
 
-    def __getattr__(self, operation: str) -> Callable[..., dict[str, Any]]:
-        return lambda **arguments: self._call(operation, arguments)
+    def __call__(self, context: Context) -> T:
+        return cast(T, _Client(context, self.name))
 
-    def pages(
-        self, operation: str, items: str, token: str, next_token: str = "", /, **arguments: object
-    ) -> Iterator[Any]:
-        """Every item of a list. Replies name the next page `next_token`, or else `token`."""
-        while True:
-            page = self._call(operation, arguments)
-            yield from page.get(items, ())
-            arguments[token] = page.get(next_token or token)
-            if not arguments[token]:
-                return
 
-    def _call(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
+def if_given(argument: T | None) -> T:
+    """A call leaves out any argument that is None. This tells mypy so."""
+    return cast(T, argument)
+
+
+@dataclass(frozen=True)
+class _Client:
+    """Has the methods of a boto3 client."""
+
+    context: Context
+    service: str
+
+    def __getattr__(self, operation: str) -> Callable[..., Fields]:
+        return lambda **arguments: self.call(operation, arguments)
+
+    def get_paginator(self, operation: str) -> _Paginator:
+        return _Paginator(self, operation)
+
+    def call(self, operation: str, arguments: Fields) -> Fields:
         given = {name: value for name, value in arguments.items() if value is not None}
         try:
-            return dict(self._context.session("aws").call(self._service, operation, given))
+            return dict(self.context.session("aws").call(self.service, operation, given))
         except AwsError as error:
             if error.code in _NOT_FOUND:
                 raise ResourceNotFoundError(str(error)) from error
             if error.is_temporary:
-                raise pending(self._context, str(error)) from error
-            faults = self._context.callback.get("faults", 0)
+                raise pending(self.context, str(error)) from error
+            faults = self.context.callback.get("faults", 0)
             if error.is_server_fault and faults < _MAX_SERVER_FAULTS:
-                raise pending(self._context, str(error), faults=faults + 1) from error
+                raise pending(self.context, str(error), faults=faults + 1) from error
             raise
+
+
+@dataclass(frozen=True)
+class _Paginator:
+    client: _Client
+    operation: str
+
+    def paginate(self, **arguments: Any) -> Iterator[Fields]:
+        names = self.client.context.session("aws").paging(self.client.service, self.operation)
+        sent, received = names["input_token"], names["output_token"]
+        if size := arguments.pop("PaginationConfig", {}).get("PageSize"):
+            arguments[names["limit_key"]] = size
+        while True:
+            page = self.client.call(self.operation, arguments)
+            yield page
+            arguments[sent] = page.get(received)
+            if not arguments[sent]:
+                return
 
 
 def in_steps(context: Context, **steps: Callable[[], object]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from typing import TypedDict
 
 from notation_core.cloud.model.context import Context, Derivation
 from notation_core.cloud.model.errors import (
@@ -70,11 +71,16 @@ def kept_name(derivation: Derivation, limit: int) -> dict[str, str]:
     return {"name": derivation.recorded.get("name") or derivation.cloud_name(limit)}
 
 
-def tag_list(tags: Mapping[str, str]) -> list[dict[str, str]]:
+class Tag(TypedDict):
+    Key: str
+    Value: str
+
+
+def tag_list(tags: Mapping[str, str]) -> list[Tag]:
     return [{"Key": name, "Value": value} for name, value in tags.items()]
 
 
-def tag_map(tags: Iterable[Mapping[str, str]]) -> dict[str, str]:
+def tag_map(tags: Iterable[Tag]) -> dict[str, str]:
     return {tag["Key"]: tag["Value"] for tag in tags}
 
 

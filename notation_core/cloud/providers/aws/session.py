@@ -4,23 +4,34 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import boto3
+import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, NoCredentialsError
 from botocore.exceptions import ConnectionError as NoConnectionError
+from botocore.paginate import PaginatorModel
 
 from notation_core.cloud.model.errors import ResourceError
 from notation_core.cloud.providers.aws.calls import AwsError
+
+if TYPE_CHECKING:
+    from types_boto3_sts import STSClient
+    from types_boto3_sts.type_defs import GetCallerIdentityResponseTypeDef
 
 # A retry inside boto3 could make a second API or integration, so the operations retry instead.
 _SINGLE_ATTEMPT = Config(retries={"total_max_attempts": 1}, max_pool_connections=32)
 _STANDARD_RETRIES = Config(retries={"mode": "standard"})
 # Neither IAM nor API Gateway says when a change has spread.
 _LAG_SECONDS = 10
+
+
+@cache
+def _paginators(service: str) -> PaginatorModel:
+    return botocore.session.get_session().get_paginator_model(service)
 
 
 class AwsSession:
@@ -75,6 +86,10 @@ class AwsSession:
         except BotoCoreError as error:
             raise ResourceError(f"{service} {operation}: {error}") from error
 
+    def paging(self, service: str, operation: str) -> Mapping[str, Any]:
+        """What an operation calls a page's size, and the token of the next page."""
+        return dict(_paginators(service).get_paginator(operation.title().replace("_", "")))
+
     def _client(self, service: str, config: Config) -> Any:
         # Clients are safe to share between threads, but making one is not.
         with self._lock:
@@ -83,9 +98,10 @@ class AwsSession:
             return self._clients[service, config]
 
     @cached_property
-    def _caller(self) -> Mapping[str, str]:
+    def _caller(self) -> GetCallerIdentityResponseTypeDef:
         try:
-            return dict(self.client("sts").get_caller_identity())
+            sts: STSClient = self.client("sts")
+            return sts.get_caller_identity()
         except NoCredentialsError as error:
             raise ResourceError(
                 "no AWS credentials were found: set AWS_PROFILE, "

@@ -7,17 +7,29 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
 from notation_core.cloud.model.schema import computed, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.model.values import is_known
-from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, Client, pending
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, pending
 from notation_core.cloud.providers.aws.ownership import marked_token, marker
-from notation_core.cloud.providers.aws.resources.function import function_lock, revision_of
+from notation_core.cloud.providers.aws.resources.function import (
+    aliases_of,
+    function_lock,
+    revision_of,
+)
+from notation_core.cloud.providers.aws.services import lambda_
+
+if TYPE_CHECKING:
+    from types_boto3_lambda.type_defs import (
+        FunctionConfigurationResponseTypeDef,
+        FunctionConfigurationTypeDef,
+    )
 
 # Stands for the triggers of an adopted alias, if they are not those of the app.
 _OTHERS = [["unknown"]]
@@ -47,14 +59,14 @@ def _digest(serves: list[Any]) -> str:
     return hashlib.sha256("".join(_in_order(serves)).encode()).hexdigest()[:16]
 
 
-def _noted(alias: Fields) -> dict[str, str]:
+def _noted(alias: Mapping[str, Any]) -> dict[str, str]:
     """Its description says what it was given, so that lost state can be rebuilt."""
     pairs = (word.partition("=") for word in alias.get("Description", "").split())
     return {name: value for name, _, value in pairs}
 
 
 def _read(key: Fields, context: Context) -> Fields:
-    alias = Client(context, "lambda").get_alias(FunctionName=key["function"], Name=key["name"])
+    alias = lambda_(context).get_alias(FunctionName=key["function"], Name=key["name"])
     noted = _noted(alias)
     has_moved = alias["FunctionVersion"] != noted.get("version")
     return {"revision": "" if has_moved else noted.get("revision", "")}
@@ -62,13 +74,14 @@ def _read(key: Fields, context: Context) -> Fields:
 
 def _publish(params: Fields, context: Context) -> str:
     """Lambda gives the last version again if nothing has changed since."""
-    lambda_, name = Client(context, "lambda"), params["function"]
-    version = lambda_.publish_version(FunctionName=name, Description=marker(context))
+    name = params["function"]
+    version: FunctionConfigurationResponseTypeDef | FunctionConfigurationTypeDef
+    version = lambda_(context).publish_version(FunctionName=name, Description=marker(context))
     if revision_of(version) != params["revision"]:
         raise ResourceError("someone changed the function during this deploy. Deploy again")
     if version.get("State") == "Pending":
-        version = lambda_.get_function(FunctionName=name, Qualifier=version["Version"])
-        version = version["Configuration"]
+        reply = lambda_(context).get_function(FunctionName=name, Qualifier=version["Version"])
+        version = reply["Configuration"]
     if version.get("State") == "Pending":
         raise pending(context, "the new version is not active yet")
     if version.get("State") == "Failed":
@@ -76,10 +89,11 @@ def _publish(params: Fields, context: Context) -> str:
     return str(version["Version"])
 
 
-def _point(operation: str, name: str, params: Fields, context: Context) -> None:
+def _point(name: str, params: Fields, context: Context, *, is_new: bool) -> None:
     version = _publish(params, context)
     noted = f"version={version} revision={params['revision']} serves={_digest(params['serves'])}"
-    getattr(Client(context, "lambda"), operation)(
+    call = lambda_(context).create_alias if is_new else lambda_(context).update_alias
+    call(
         FunctionName=params["function"],
         Name=name,
         FunctionVersion=version,
@@ -91,7 +105,7 @@ def _create(params: Fields, context: Context) -> Fields:
     key = {"function": params["function"], "name": alias_name(context.token)}
     # An attempt whose reply was lost may have made it.
     if not (context.callback and _find(params, context)):
-        _point("create_alias", key["name"], params, context)
+        _point(key["name"], params, context, is_new=True)
     return key
 
 
@@ -104,9 +118,7 @@ def _find(params: Fields, context: Context) -> Fields | None:
 
 
 def _discover(params: Fields, context: Context) -> Found | None:
-    aliases = Client(context, "lambda").pages(
-        "list_aliases", "Aliases", "Marker", "NextMarker", FunctionName=str(params["function"])
-    )
+    aliases = aliases_of(str(params["function"]), context)
     wanted = _digest(params["serves"]) if is_known(params["serves"]) else None
     ours = [each for each in aliases if marked_token(each.get("Description"))]
     if not ours:
@@ -134,8 +146,8 @@ Alias = define_resource(
     },
     create=_create,
     read=_read,
-    update=lambda key, _, params, __, context: _point("update_alias", key["name"], params, context),
-    delete=lambda key, _, context: Client(context, "lambda").delete_alias(
+    update=lambda key, _, params, __, context: _point(key["name"], params, context, is_new=False),
+    delete=lambda key, _, context: lambda_(context).delete_alias(
         FunctionName=key["function"], Name=key["name"]
     ),
     find=_find,

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
 from notation_core.cloud.model.schema import computed, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
-from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, Client, await_visible, in_steps
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, await_visible, in_steps
 from notation_core.cloud.providers.aws.ownership import found_by
 from notation_core.cloud.providers.aws.resources.s3 import (
     bucket_tags,
@@ -18,6 +18,10 @@ from notation_core.cloud.providers.aws.resources.s3 import (
     remove_bucket,
     tag_bucket,
 )
+from notation_core.cloud.providers.aws.services import lambda_, s3
+
+if TYPE_CHECKING:
+    from types_boto3_lambda.type_defs import FunctionCodeTypeDef
 
 DIRECT_UPLOAD_LIMIT = 50_000_000
 _UNZIPPED_LIMIT = 250 * 1024 * 1024
@@ -30,12 +34,14 @@ def same_code(wanted: Mapping[str, Any], actual: Mapping[str, Any]) -> bool:
     return wanted == actual
 
 
-def code_source(params: Fields, context: Context) -> Fields:
+def code_source(params: Fields, context: Context) -> FunctionCodeTypeDef:
     """Where Lambda gets a function's code from, in the words of its API."""
     code = params["code"]
     if "bucket" in code:
-        version = {"S3ObjectVersion": code["version"]} if code["version"] else {}
-        return {"S3Bucket": code["bucket"], "S3Key": code["key"], **version}
+        source: FunctionCodeTypeDef = {"S3Bucket": code["bucket"], "S3Key": code["key"]}
+        if code["version"]:
+            source["S3ObjectVersion"] = code["version"]
+        return source
     if _is_staged(code):
         return {"S3Bucket": params["staging_bucket"], "S3Key": _object_key(code)}
     return {"ZipFile": context.read_code(code)}
@@ -57,19 +63,19 @@ def _bucket(context: Context) -> str:
 
 
 def _stage(params: Fields, context: Context) -> Fields:
-    s3, bucket, code = Client(context, "s3"), _bucket(context), params["code"]
+    bucket, code = _bucket(context), params["code"]
 
     def drop_older() -> None:
-        for item in s3.list_objects_v2(Bucket=bucket).get("Contents", ()):
+        for item in s3(context).list_objects_v2(Bucket=bucket).get("Contents", ()):
             if item["Key"] != _object_key(code):
-                s3.delete_object(Bucket=bucket, Key=item["Key"])
+                s3(context).delete_object(Bucket=bucket, Key=item["Key"])
 
     if _is_staged(code):
         in_steps(
             context,
             create=lambda: make_bucket(bucket, context),
             tag=lambda: await_visible(context, lambda: tag_bucket(bucket, context)),
-            upload=lambda: s3.put_object(
+            upload=lambda: s3(context).put_object(
                 Bucket=bucket, Key=_object_key(code), Body=context.read_code(code)
             ),
             tidy=drop_older,
@@ -81,7 +87,7 @@ def _read(key: Fields, context: Context) -> Fields:
     code = context.recorded.get("code")
     if code and _is_staged(code):
         try:
-            Client(context, "s3").head_object(Bucket=key["bucket"], Key=_object_key(code))
+            s3(context).head_object(Bucket=key["bucket"], Key=_object_key(code))
         except ResourceNotFoundError:
             return {"code": {**code, "sha256": None}}
     return {}
@@ -103,11 +109,11 @@ def _delete(key: Fields, _: Fields, context: Context) -> None:
 def _discover(params: Fields, context: Context) -> Found | None:
     """A small zip is nothing in the cloud, so it is there if its function is."""
     function = context.cloud_name(64, id_suffix="-zip")
-    Client(context, "lambda").get_function(FunctionName=function)
+    lambda_(context).get_function(FunctionName=function)
     if not _is_staged(params["code"]):
         return Found({"bucket": _bucket(context)}, is_ours=True)
     stem = _bucket(context).rpartition("-")[0]
-    for bucket in Client(context, "s3").list_buckets()["Buckets"]:
+    for bucket in s3(context).list_buckets()["Buckets"]:
         if bucket["Name"].rpartition("-")[0] == stem:
             found = found_by(bucket_tags(bucket["Name"], context), context, bucket=bucket["Name"])
             if found.is_ours:

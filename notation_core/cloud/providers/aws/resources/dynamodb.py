@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from notation_core.cloud.model.consequences import Consequence, DataLoss, Gap
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, define_resource
-from notation_core.cloud.providers.aws.calls import Client, await_visible, in_steps, pending
+from notation_core.cloud.providers.aws.calls import (
+    await_visible,
+    if_given,
+    in_steps,
+    pending,
+)
 from notation_core.cloud.providers.aws.ownership import (
     create_once,
     found_by,
@@ -21,15 +26,26 @@ from notation_core.cloud.providers.aws.ownership import (
     tag_map,
 )
 from notation_core.cloud.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
+from notation_core.cloud.providers.aws.services import dynamodb
 
-_TYPE_CODES = {"string": "S", "number": "N", "binary": "B"}
-_KEY_TYPES = {"partition_key": "HASH", "sort_key": "RANGE"}
+if TYPE_CHECKING:
+    from types_boto3_dynamodb.literals import KeyTypeType, ScalarAttributeTypeType
+    from types_boto3_dynamodb.type_defs import (
+        AttributeDefinitionTypeDef,
+        GlobalSecondaryIndexTypeDef,
+        KeySchemaElementTypeDef,
+        TableDescriptionTypeDef,
+        UpdateTableInputTypeDef,
+    )
+
+_TYPE_CODES: dict[str, ScalarAttributeTypeType] = {"string": "S", "number": "N", "binary": "B"}
+_KEY_TYPES: dict[str, KeyTypeType] = {"partition_key": "HASH", "sort_key": "RANGE"}
 # About an hour, since a new index is filled from the whole table.
 _MAX_ATTEMPTS = 720
 _MAX_INDEXES = 20
 
 
-def _key_schema(keyed: Fields) -> list[Fields]:
+def _key_schema(keyed: Fields) -> list[KeySchemaElementTypeDef]:
     return [
         {"AttributeName": keyed[role]["name"], "KeyType": key_type}
         for role, key_type in _KEY_TYPES.items()
@@ -37,57 +53,59 @@ def _key_schema(keyed: Fields) -> list[Fields]:
     ]
 
 
-def _attribute_definitions(all_keyed: Iterable[Fields]) -> list[Fields]:
+def _attribute_definitions(all_keyed: Iterable[Fields]) -> list[AttributeDefinitionTypeDef]:
     keys = [key for keyed in all_keyed for key in _keys(keyed)]
     types = {key["name"]: _TYPE_CODES[key["type"]] for key in keys}
     return [{"AttributeName": name, "AttributeType": code} for name, code in types.items()]
 
 
-def _index(name: str, keyed: Fields) -> Fields:
-    projection = {"ProjectionType": "ALL"}
-    return {"IndexName": name, "KeySchema": _key_schema(keyed), "Projection": projection}
+def _index(name: str, keyed: Fields) -> GlobalSecondaryIndexTypeDef:
+    return {
+        "IndexName": name,
+        "KeySchema": _key_schema(keyed),
+        "Projection": {"ProjectionType": "ALL"},
+    }
 
 
-def _keys_of(described: Fields, table: Fields) -> Fields:
+def _keys_of(schema: Iterable[KeySchemaElementTypeDef], table: TableDescriptionTypeDef) -> Fields:
     codes = {item["AttributeName"]: item["AttributeType"] for item in table["AttributeDefinitions"]}
     types = {code: name for name, code in _TYPE_CODES.items()}
     keys = {
         key["KeyType"]: {"name": key["AttributeName"], "type": types[codes[key["AttributeName"]]]}
-        for key in described["KeySchema"]
+        for key in schema
     }
     return {role: keys.get(key_type) for role, key_type in _KEY_TYPES.items()}
 
 
-def _indexes_of(table: Fields) -> dict[str, Fields]:
+def _indexes_of(table: TableDescriptionTypeDef) -> dict[str, Fields]:
     indexes = table.get("GlobalSecondaryIndexes", ())
-    return {index["IndexName"]: _keys_of(index, table) for index in indexes}
+    return {index["IndexName"]: _keys_of(index["KeySchema"], table) for index in indexes}
 
 
-def _table(key: Fields, context: Context) -> tuple[Fields, dict[str, str]]:
-    dynamodb = Client(context, "dynamodb")
-    table: Fields = dynamodb.describe_table(TableName=key["name"])["Table"]
+def _table(key: Fields, context: Context) -> tuple[TableDescriptionTypeDef, dict[str, str]]:
+    table = dynamodb(context).describe_table(TableName=key["name"])["Table"]
     # Its tags cannot be trusted in these states.
     if table["TableStatus"] in ("CREATING", "DELETING"):
         raise pending(context, f"the table is {table['TableStatus'].lower()}")
     arn = table["TableArn"]
-    tags = dynamodb.pages("list_tags_of_resource", "Tags", "NextToken", ResourceArn=arn)
-    return table, tag_map(tags)
+    pages = dynamodb(context).get_paginator("list_tags_of_resource").paginate(ResourceArn=arn)
+    return table, tag_map(tag for page in pages for tag in page.get("Tags", ()))
 
 
-def _our_table(key: Fields, context: Context) -> Fields:
+def _our_table(key: Fields, context: Context) -> TableDescriptionTypeDef:
     table, tags = _table(key, context)
     require_ours(tags, context)
     return table
 
 
 def _can_recover(key: Fields, context: Context) -> bool:
-    reply = Client(context, "dynamodb").describe_continuous_backups(TableName=key["name"])
+    reply = dynamodb(context).describe_continuous_backups(TableName=key["name"])
     recovery = reply["ContinuousBackupsDescription"].get("PointInTimeRecoveryDescription", {})
     return bool(recovery.get("PointInTimeRecoveryStatus") == "ENABLED")
 
 
 def _ttl_attribute(key: Fields, context: Context) -> str | None:
-    reply = Client(context, "dynamodb").describe_time_to_live(TableName=key["name"])
+    reply = dynamodb(context).describe_time_to_live(TableName=key["name"])
     ttl = reply["TimeToLiveDescription"]
     return ttl["AttributeName"] if ttl["TimeToLiveStatus"] in ("ENABLED", "ENABLING") else None
 
@@ -99,25 +117,32 @@ def _read(key: Fields, context: Context) -> Fields:
         "arn": table["TableArn"],
         "has_recovery": has_recovery,
         "point_in_time_recovery": has_recovery if is_chosen else None,
-        **_keys_of(table, table),
+        **_keys_of(table["KeySchema"], table),
         "indexes": _indexes_of(table),
         "ttl_attribute": _ttl_attribute(key, context),
         "deletion_protection": table.get("DeletionProtectionEnabled", False),
     }
 
 
-def _next_change(table: Fields, params: Fields) -> Fields | None:
+def _next_change(table: TableDescriptionTypeDef, params: Fields) -> UpdateTableInputTypeDef | None:
     """DynamoDB takes one change in each update."""
     actual, wanted = _indexes_of(table), params["indexes"]
     if table.get("DeletionProtectionEnabled", False) != params["deletion_protection"]:
-        return {"DeletionProtectionEnabled": params["deletion_protection"]}
+        return {
+            "TableName": params["name"],
+            "DeletionProtectionEnabled": params["deletion_protection"],
+        }
     for name in actual:
         if actual[name] != wanted.get(name):
-            return {"GlobalSecondaryIndexUpdates": [{"Delete": {"IndexName": name}}]}
+            return {
+                "TableName": params["name"],
+                "GlobalSecondaryIndexUpdates": [{"Delete": {"IndexName": name}}],
+            }
     for name in wanted:
         if name not in actual:
             keyed = [params, *actual.values(), wanted[name]]
             return {
+                "TableName": params["name"],
                 "AttributeDefinitions": _attribute_definitions(keyed),
                 "GlobalSecondaryIndexUpdates": [{"Create": _index(name, wanted[name])}],
             }
@@ -131,16 +156,20 @@ def _reshape(params: Fields, context: Context) -> None:
     if statuses != {"ACTIVE"}:
         raise pending(context, "the table or one of its indexes is not active yet")
     if change := _next_change(table, params):
-        Client(context, "dynamodb").update_table(TableName=params["name"], **change)
+        dynamodb(context).update_table(**change)
         raise pending(context, "the table is updating", waits=0)
 
 
 def _set_ttl(params: Fields, context: Context) -> None:
     actual, wanted = _ttl_attribute(params, context), params["ttl_attribute"]
-    if actual != wanted:
-        specification = {"Enabled": wanted is not None, "AttributeName": wanted or actual}
-        Client(context, "dynamodb").update_time_to_live(
-            TableName=params["name"], TimeToLiveSpecification=specification
+    attribute = wanted or actual
+    if attribute and actual != wanted:
+        dynamodb(context).update_time_to_live(
+            TableName=params["name"],
+            TimeToLiveSpecification={
+                "Enabled": wanted is not None,
+                "AttributeName": attribute,
+            },
         )
 
 
@@ -149,7 +178,7 @@ def _set_recovery(params: Fields, context: Context, *, is_new: bool) -> None:
     if wanted is None and is_new:
         wanted = True
     if wanted is not None and wanted != _can_recover(params, context):
-        Client(context, "dynamodb").update_continuous_backups(
+        dynamodb(context).update_continuous_backups(
             TableName=params["name"],
             PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": wanted},
         )
@@ -158,12 +187,12 @@ def _set_recovery(params: Fields, context: Context, *, is_new: bool) -> None:
 def _create(params: Fields, context: Context) -> None:
     def create() -> None:
         indexes = params["indexes"]
-        Client(context, "dynamodb").create_table(
+        dynamodb(context).create_table(
             TableName=params["name"],
             BillingMode="PAY_PER_REQUEST",
             KeySchema=_key_schema(params),
             AttributeDefinitions=_attribute_definitions([params, *indexes.values()]),
-            GlobalSecondaryIndexes=[_index(*index) for index in indexes.items()] or None,
+            GlobalSecondaryIndexes=if_given([_index(*index) for index in indexes.items()] or None),
             DeletionProtectionEnabled=params["deletion_protection"],
             Tags=tag_list(owner_tags(context)),
         )
@@ -239,12 +268,12 @@ def _assess(before: Fields | None, after: Fields | None) -> Iterator[Consequence
 
 def _claim(values: Fields, context: Context) -> None:
     arn, tags = _table(values, context)[0]["TableArn"], tag_list(owner_tags(context))
-    Client(context, "dynamodb").tag_resource(ResourceArn=arn, Tags=tags)
+    dynamodb(context).tag_resource(ResourceArn=arn, Tags=tags)
 
 
 def _delete(key: Fields, _: Fields, context: Context) -> None:
     _our_table(key, context)
-    Client(context, "dynamodb").delete_table(TableName=key["name"])
+    dynamodb(context).delete_table(TableName=key["name"])
     # Pending until the table is gone, and then not found, which completes a delete.
     _our_table(key, context)
     raise pending(context, "the table is still there")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
+from typing import TYPE_CHECKING
 
 from notation_core.cloud.model.consequences import Consequence
 from notation_core.cloud.model.context import Context
@@ -13,7 +14,6 @@ from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.providers.aws.calls import (
     MAX_ATTEMPTS,
-    Client,
     await_visible,
     in_steps,
     pending,
@@ -30,19 +30,30 @@ from notation_core.cloud.providers.aws.ownership import (
     tag_map,
 )
 from notation_core.cloud.providers.aws.resources.alias import qualified, target_fields
+from notation_core.cloud.providers.aws.services import events
 from notation_core.cloud.providers.aws.timing import has_ended
 
+if TYPE_CHECKING:
+    from types_boto3_events.type_defs import (
+        DescribeRuleResponseTypeDef,
+        PutTargetsResponseTypeDef,
+        RemoveTargetsResponseTypeDef,
+        TargetOutputTypeDef,
+        TargetTypeDef,
+    )
 
-def _rule(key: Fields, context: Context) -> tuple[Fields, dict[str, str]]:
-    events = Client(context, "events")
-    rule = events.describe_rule(Name=key["name"])
-    return rule, tag_map(events.list_tags_for_resource(ResourceARN=rule["Arn"]).get("Tags", ()))
+
+def _rule(key: Fields, context: Context) -> tuple[DescribeRuleResponseTypeDef, dict[str, str]]:
+    rule = events(context).describe_rule(Name=key["name"])
+    return rule, tag_map(
+        events(context).list_tags_for_resource(ResourceARN=rule["Arn"]).get("Tags", ())
+    )
 
 
 def _read_rule(key: Fields, context: Context) -> Fields:
     rule, tags = _rule(key, context)
     require_ours(tags, context)
-    fields = {"arn": rule["Arn"], "schedule": rule.get("ScheduleExpression", "")}
+    fields: Fields = {"arn": rule["Arn"], "schedule": rule.get("ScheduleExpression", "")}
     is_enabled = rule["State"] != "DISABLED"
     if is_enabled or _targets(key["name"], context):
         fields["enabled"] = is_enabled
@@ -51,7 +62,7 @@ def _read_rule(key: Fields, context: Context) -> Fields:
 
 def _put_rule(params: Fields, context: Context, *, has_target: bool) -> None:
     """A rule with no target would fire into nothing, so it is left for its target to enable."""
-    Client(context, "events").put_rule(
+    events(context).put_rule(
         Name=params["name"],
         ScheduleExpression=params["schedule"],
         State="ENABLED" if params["enabled"] and has_target else "DISABLED",
@@ -92,7 +103,7 @@ def _assess_rule(before: Fields | None, after: Fields | None) -> Iterator[Conseq
 
 def _claim_rule(values: Fields, context: Context) -> None:
     arn, tags = _rule(values, context)[0]["Arn"], tag_list(owner_tags(context))
-    Client(context, "events").tag_resource(ResourceARN=arn, Tags=tags)
+    events(context).tag_resource(ResourceARN=arn, Tags=tags)
 
 
 def _delete_rule(key: Fields, _: Fields, context: Context) -> None:
@@ -100,7 +111,7 @@ def _delete_rule(key: Fields, _: Fields, context: Context) -> None:
     if targets := _targets(key["name"], context):
         with suppress(ResourceNotFoundError):
             _remove_targets(key["name"], [target["Id"] for target in targets], context)
-    Client(context, "events").delete_rule(Name=key["name"])
+    events(context).delete_rule(Name=key["name"])
 
 
 Rule = define_resource(
@@ -123,16 +134,18 @@ Rule = define_resource(
 )
 
 
-def _targets(rule: str, context: Context) -> list[Fields]:
-    events = Client(context, "events")
-    return list(events.pages("list_targets_by_rule", "Targets", "NextToken", Rule=rule))
+def _targets(rule: str, context: Context) -> list[TargetOutputTypeDef]:
+    pages = events(context).get_paginator("list_targets_by_rule").paginate(Rule=rule)
+    return [target for page in pages for target in page.get("Targets", ())]
 
 
 def _remove_targets(rule: str, ids: list[str], context: Context) -> None:
-    _check_entries(Client(context, "events").remove_targets(Rule=rule, Ids=ids), context)
+    _check_entries(events(context).remove_targets(Rule=rule, Ids=ids), context)
 
 
-def _check_entries(reply: Fields, context: Context) -> None:
+def _check_entries(
+    reply: PutTargetsResponseTypeDef | RemoveTargetsResponseTypeDef, context: Context
+) -> None:
     """These calls report a failure in a successful reply."""
     for entry in reply.get("FailedEntries", ()):
         reason = f"{entry['ErrorCode']}: {entry.get('ErrorMessage', '')}"
@@ -157,7 +170,7 @@ def _discover_target(params: Fields, context: Context) -> Found | None:
 
 
 def _put_target(params: Fields, context: Context) -> None:
-    target = {
+    target: TargetTypeDef = {
         "Id": marker(context),
         "Arn": qualified(params),
         "InputTransformer": {
@@ -165,15 +178,20 @@ def _put_target(params: Fields, context: Context) -> None:
             "InputTemplate": params["input_template"],
         },
     }
-    events, rule = Client(context, "events"), params["rule"]
+    rule = params["rule"]
 
     def enable() -> None:
-        if params.get("enables_rule") and events.describe_rule(Name=rule)["State"] == "DISABLED":
-            events.enable_rule(Name=rule)
+        if (
+            params.get("enables_rule")
+            and events(context).describe_rule(Name=rule)["State"] == "DISABLED"
+        ):
+            events(context).enable_rule(Name=rule)
 
     in_steps(
         context,
-        put=lambda: _check_entries(events.put_targets(Rule=rule, Targets=[target]), context),
+        put=lambda: _check_entries(
+            events(context).put_targets(Rule=rule, Targets=[target]), context
+        ),
         settle=lambda: await_visible(context, lambda: _read_target(params, context)),
         enable=enable,
     )

@@ -7,7 +7,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from notation_core.cloud.model.consequences import Gap
 from notation_core.cloud.model.context import Context
@@ -17,7 +17,6 @@ from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.model.values import is_known
 from notation_core.cloud.providers.aws.calls import (
     MAX_ATTEMPTS,
-    Client,
     await_visible,
     in_steps,
     lag,
@@ -37,6 +36,16 @@ from notation_core.cloud.providers.aws.runtime_variable import (
     decode_environment,
     encode_environment,
 )
+from notation_core.cloud.providers.aws.services import lambda_
+
+if TYPE_CHECKING:
+    from types_boto3_lambda.literals import RuntimeType
+    from types_boto3_lambda.type_defs import (
+        AliasConfigurationTypeDef,
+        EnvironmentTypeDef,
+        FunctionConfigurationTypeDef,
+        GetFunctionResponseTypeDef,
+    )
 
 _SETTINGS = {
     "role": "Role",
@@ -83,16 +92,35 @@ def _environment(params: Fields) -> dict[str, str]:
         raise ResourceError(str(error)) from None
 
 
-def _configuration(params: Fields) -> Fields:
+class _Configuration(TypedDict):
+    """What a create and an update both take."""
+
+    FunctionName: str
+    Role: str
+    Runtime: RuntimeType
+    Handler: str
+    Timeout: int
+    MemorySize: int
+    Description: str
+    Layers: list[str]
+    Environment: EnvironmentTypeDef
+
+
+def _configuration(params: Fields) -> _Configuration:
     return {
         "FunctionName": params["name"],
-        **{theirs: params[ours] for ours, theirs in _SETTINGS.items()},
+        "Role": params["role"],
+        "Runtime": params["runtime"],
+        "Handler": params["handler"],
+        "Timeout": params["timeout"],
+        "MemorySize": params["memory"],
+        "Description": params["description"],
         "Layers": params["layers"],
         "Environment": {"Variables": _environment(params)},
     }
 
 
-def revision_of(configuration: Fields) -> str:
+def revision_of(configuration: Mapping[str, Any]) -> str:
     """A digest of all that a version fixes, but for the description, which it has of its own."""
     fixed = [
         *(
@@ -107,16 +135,16 @@ def revision_of(configuration: Fields) -> str:
     return hashlib.sha256(json.dumps(fixed, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _tags(function: Fields, context: Context) -> dict[str, str]:
+def _tags(function: GetFunctionResponseTypeDef, context: Context) -> dict[str, str]:
     """Lambda leaves out tags that the caller may not read. Asking for them gives the reason."""
-    if not function.get("Tags"):
-        arn = function["Configuration"]["FunctionArn"]
-        function = Client(context, "lambda").list_tags(Resource=arn)
-    return dict(function.get("Tags", {}))
+    if tags := function.get("Tags"):
+        return tags
+    arn = function["Configuration"]["FunctionArn"]
+    return lambda_(context).list_tags(Resource=arn).get("Tags", {})
 
 
-def _our_function(key: Fields, context: Context) -> Fields:
-    function = Client(context, "lambda").get_function(FunctionName=key["name"])
+def _our_function(key: Fields, context: Context) -> GetFunctionResponseTypeDef:
+    function = lambda_(context).get_function(FunctionName=key["name"])
     require_ours(_tags(function, context), context)
     return function
 
@@ -125,7 +153,7 @@ def _read(key: Fields, context: Context) -> Fields:
     function = _our_function(key, context)
     actual = function["Configuration"]
     variables, runtime = decode_environment(actual.get("Environment", {}).get("Variables", {}))
-    fields = {
+    fields: Fields = {
         "arn": actual["FunctionArn"],
         "revision": revision_of(actual),
         **{ours: actual.get(theirs, "") for ours, theirs in _SETTINGS.items()},
@@ -141,8 +169,8 @@ def _read(key: Fields, context: Context) -> Fields:
     return fields
 
 
-def _await_idle(key: Fields, context: Context) -> Fields:
-    actual: Fields = _our_function(key, context)["Configuration"]
+def _await_idle(key: Fields, context: Context) -> FunctionConfigurationTypeDef:
+    actual = _our_function(key, context)["Configuration"]
     if actual.get("State") == "Pending" or actual.get("LastUpdateStatus") == "InProgress":
         raise pending(context, "the function is still being created or updated")
     return actual
@@ -156,16 +184,18 @@ def _await_success(key: Fields, context: Context) -> None:
 
 
 def _set_concurrency(params: Fields, context: Context) -> None:
-    lambda_, name = Client(context, "lambda"), params["name"]
+    name = params["name"]
     if (reserved := params["reserved_concurrency"]) is None:
-        lambda_.delete_function_concurrency(FunctionName=name)
+        lambda_(context).delete_function_concurrency(FunctionName=name)
     else:
-        lambda_.put_function_concurrency(FunctionName=name, ReservedConcurrentExecutions=reserved)
+        lambda_(context).put_function_concurrency(
+            FunctionName=name, ReservedConcurrentExecutions=reserved
+        )
 
 
 def _create(params: Fields, context: Context) -> None:
     def create() -> None:
-        Client(context, "lambda").create_function(
+        lambda_(context).create_function(
             **_configuration(params),
             Code=code_source(params, context),
             Architectures=[params["architecture"]],
@@ -199,11 +229,12 @@ def _for_both(old: Fields, new: Fields) -> Fields:
 
 def _update(key: Fields, patch: Fields, params: Fields, state: Fields, context: Context) -> None:
     """Triggers see none of this until their alias moves. The order is for callers by name."""
-    lambda_ = Client(context, "lambda")
     steps: dict[str, Any] = {"idle": lambda: _await_idle(key, context)}
 
     def configure(step: str, values: Fields) -> None:
-        steps[step] = lambda: lambda_.update_function_configuration(**_configuration(values))
+        steps[step] = lambda: lambda_(context).update_function_configuration(
+            **_configuration(values)
+        )
         steps[f"after {step}"] = lambda: _await_success(key, context)
 
     has_new_code = patch.keys() & {"code", "architecture"}
@@ -211,7 +242,7 @@ def _update(key: Fields, patch: Fields, params: Fields, state: Fields, context: 
     if patch.keys() & _CONFIGURATION_FIELDS:
         configure("widen", interim)
     if has_new_code:
-        steps["upload"] = lambda: lambda_.update_function_code(
+        steps["upload"] = lambda: lambda_(context).update_function_code(
             FunctionName=key["name"],
             Architectures=[params["architecture"]],
             **code_source(params, context),
@@ -226,20 +257,22 @@ def _update(key: Fields, patch: Fields, params: Fields, state: Fields, context: 
 
 def _delete(key: Fields, _: Fields, context: Context) -> None:
     _our_function(key, context)
-    Client(context, "lambda").delete_function(FunctionName=key["name"])
+    lambda_(context).delete_function(FunctionName=key["name"])
+
+
+def aliases_of(function: str, context: Context) -> list[AliasConfigurationTypeDef]:
+    pages = lambda_(context).get_paginator("list_aliases").paginate(FunctionName=function)
+    return [alias for page in pages for alias in page.get("Aliases", ())]
 
 
 def _prune(values: Fields, context: Context) -> None:
     """Of our versions, keeps those that an alias has, and the newest other one to go back to."""
-    lambda_, name = Client(context, "lambda"), values["name"]
-
-    def listed(operation: str, items: str) -> list[Fields]:
-        return list(lambda_.pages(operation, items, "Marker", "NextMarker", FunctionName=name))
-
-    versions = listed("list_versions_by_function", "Versions")
+    name = values["name"]
+    pages = lambda_(context).get_paginator("list_versions_by_function").paginate(FunctionName=name)
+    versions = [version for page in pages for version in page.get("Versions", ())]
     ours = [each["Version"] for each in versions if marked_token(each.get("Description"))]
     kept = set()
-    for alias in listed("list_aliases", "Aliases"):
+    for alias in aliases_of(name, context):
         weights = (alias.get("RoutingConfig") or {}).get("AdditionalVersionWeights", {})
         kept |= {alias["FunctionVersion"], *weights}
     kept.update(sorted(set(ours) - kept, key=int)[-1:])
@@ -249,7 +282,7 @@ def _prune(values: Fields, context: Context) -> None:
             kept.remove(version)
         else:
             with suppress(ResourceNotFoundError):
-                lambda_.delete_function(FunctionName=name, Qualifier=version)
+                lambda_(context).delete_function(FunctionName=name, Qualifier=version)
 
 
 def _drain(values: Fields, context: Context) -> float:
@@ -271,20 +304,18 @@ def _assess(before: Fields | None, after: Fields | None) -> Iterator[Gap]:
 
 
 def _discover(params: Fields, context: Context) -> Found:
-    function = Client(context, "lambda").get_function(FunctionName=str(params["name"]))
+    function = lambda_(context).get_function(FunctionName=str(params["name"]))
     return found_by(_tags(function, context), context)
 
 
 def _claim(values: Fields, context: Context) -> None:
     arn = context.session("aws").arn("lambda", f"function:{values['name']}")
-    Client(context, "lambda").tag_resource(Resource=arn, Tags=owner_tags(context))
+    lambda_(context).tag_resource(Resource=arn, Tags=owner_tags(context))
 
 
 def _survey(context: Context) -> list[str]:
-    functions = Client(context, "lambda").pages(
-        "list_functions", "Functions", "Marker", "NextMarker"
-    )
-    names = (each["FunctionName"] for each in functions)
+    pages = lambda_(context).get_paginator("list_functions").paginate()
+    names = (each["FunctionName"] for page in pages for each in page.get("Functions", ()))
     similar = [name for name in names if name.startswith(context.name_prefix)]
     return [name for name in similar if _discover({"name": name}, context).is_ours]
 

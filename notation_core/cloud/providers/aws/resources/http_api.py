@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from notation_core.cloud.model.consequences import Gap
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
-from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, Client
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS
 from notation_core.cloud.providers.aws.ownership import OWNER_TAG, found_by, kept_name, owner_tags
+from notation_core.cloud.providers.aws.services import gateway
+
+if TYPE_CHECKING:
+    from types_boto3_apigatewayv2.type_defs import ApiTypeDef
 
 _STAGE = "$default"
-
-
-def gateway(context: Context) -> Client:
-    return Client(context, "apigatewayv2")
 
 
 def api_lock(params: Fields) -> str:
@@ -34,8 +34,9 @@ def normalized_cors(cors: Fields | None) -> Fields | None:
     } or None
 
 
-def _apis(context: Context) -> Iterator[Fields]:
-    return gateway(context).pages("get_apis", "Items", "NextToken")
+def _apis(context: Context) -> Iterator[ApiTypeDef]:
+    for page in gateway(context).get_paginator("get_apis").paginate():
+        yield from page.get("Items", ())
 
 
 def _survey(context: Context) -> list[str]:
@@ -45,12 +46,11 @@ def _survey(context: Context) -> list[str]:
 
 def _discover_api(values: Fields, context: Context) -> Found | None:
     """Names need not be unique, so an ID that the user gave comes first."""
-    field, wanted = ("ApiId", values["api_id"]) if "api_id" in values else ("Name", values["name"])
-    matches = [
-        found_by(api.get("Tags", {}), context, api_id=api["ApiId"])
-        for api in _apis(context)
-        if api[field] == wanted
-    ]
+    if "api_id" in values:
+        apis = [api for api in _apis(context) if api["ApiId"] == values["api_id"]]
+    else:
+        apis = [api for api in _apis(context) if api["Name"] == values["name"]]
+    matches = [found_by(api.get("Tags", {}), context, api_id=api["ApiId"]) for api in apis]
     matches = [each for each in matches if each.is_ours] or matches
     if len(matches) > 1:
         ids = ", ".join(each.fields["api_id"] for each in matches)
@@ -76,20 +76,16 @@ def _find_api(_: Fields, context: Context) -> Fields | None:
     return None
 
 
-def _api_settings(params: Fields) -> Fields:
-    return {
-        "Name": params["name"],
-        "Description": params["description"],
-        "CorsConfiguration": params["cors"],
-    }
-
-
 def _create_api(params: Fields, context: Context) -> Fields:
     # An attempt whose reply was lost may have made it, and names need not be unique.
     if context.callback and (found := _find_api(params, context)):
         return found
     api = gateway(context).create_api(
-        ProtocolType="HTTP", Tags=owner_tags(context), **_api_settings(params)
+        ProtocolType="HTTP",
+        Tags=owner_tags(context),
+        Name=params["name"],
+        Description=params["description"],
+        CorsConfiguration=params["cors"],
     )
     return {"api_id": api["ApiId"]}
 
@@ -106,7 +102,12 @@ def _read_api(key: Fields, context: Context) -> Fields:
 
 
 def _update_api(key: Fields, patch: Fields, params: Fields, _: Fields, context: Context) -> None:
-    gateway(context).update_api(ApiId=key["api_id"], **_api_settings(params))
+    gateway(context).update_api(
+        ApiId=key["api_id"],
+        Name=params["name"],
+        Description=params["description"],
+        CorsConfiguration=params["cors"],
+    )
     if "cors" in patch and params["cors"] is None:
         gateway(context).delete_cors_configuration(ApiId=key["api_id"])
 
@@ -146,7 +147,8 @@ def _read_stage(key: Fields, context: Context) -> Fields:
 
 def _create_stage(params: Fields, context: Context) -> None:
     client, api_id = gateway(context), params["api_id"]
-    stages = client.pages("get_stages", "Items", "NextToken", ApiId=api_id)
+    pages = client.get_paginator("get_stages").paginate(ApiId=api_id)
+    stages = (stage for page in pages for stage in page.get("Items", ()))
     if not context.callback or all(stage["StageName"] != _STAGE for stage in stages):
         client.create_stage(ApiId=api_id, StageName=_STAGE, AutoDeploy=params["auto_deploy"])
 

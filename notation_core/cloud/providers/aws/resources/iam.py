@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from notation_core.cloud.model.context import Context, Derivation
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
@@ -14,7 +14,6 @@ from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.model.values import Value, is_known
 from notation_core.cloud.providers.aws.calls import (
     MAX_ATTEMPTS,
-    Client,
     await_visible,
     in_steps,
     lag,
@@ -29,6 +28,10 @@ from notation_core.cloud.providers.aws.ownership import (
     tag_list,
     tag_map,
 )
+from notation_core.cloud.providers.aws.services import iam, lambda_
+
+if TYPE_CHECKING:
+    from types_boto3_iam.type_defs import GetRolePolicyRequestTypeDef
 
 _POLICY_LIMIT = 10_240
 
@@ -55,7 +58,7 @@ def _as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _statements_of(document: Fields) -> list[Fields]:
+def _statements_of(document: Any) -> list[Fields]:
     return _as_list(document["Statement"])
 
 
@@ -107,21 +110,21 @@ def _role_name(derivation: Derivation) -> Fields:
 
 def _discover_role(params: Fields, context: Context) -> Found:
     """Its function knows its name best."""
-    iam, function = Client(context, "iam"), context.cloud_name(64, id_suffix="-role")
+    function = context.cloud_name(64, id_suffix="-role")
     with suppress(ResourceNotFoundError):
-        reply = Client(context, "lambda").get_function(FunctionName=function)
+        reply = lambda_(context).get_function(FunctionName=function)
         name = reply["Configuration"]["Role"].rpartition("/")[2]
-        tags = tag_map(iam.get_role(RoleName=name)["Role"].get("Tags", ()))
+        tags = tag_map(iam(context).get_role(RoleName=name)["Role"].get("Tags", ()))
         if name != params["name"] and (found := found_by(tags, context, name=name)).is_ours:
             return found
-    role = iam.get_role(RoleName=params["name"])["Role"]
+    role = iam(context).get_role(RoleName=params["name"])["Role"]
     return found_by(tag_map(role.get("Tags", ())), context)
 
 
 def _read_role(key: Fields, context: Context) -> Fields:
-    role = Client(context, "iam").get_role(RoleName=key["name"])["Role"]
+    role = iam(context).get_role(RoleName=key["name"])["Role"]
     require_ours(tag_map(role.get("Tags", ())), context)
-    fields = {"arn": role["Arn"], "trust": _statements_of(role["AssumeRolePolicyDocument"])}
+    fields: Fields = {"arn": role["Arn"], "trust": _statements_of(role["AssumeRolePolicyDocument"])}
     # One that an administrator has put on is not ours to take off.
     if context.recorded.get("boundary"):
         fields["boundary"] = role.get("PermissionsBoundary", {}).get("PermissionsBoundaryArn")
@@ -130,7 +133,7 @@ def _read_role(key: Fields, context: Context) -> Fields:
 
 def _create_role(params: Fields, context: Context) -> None:
     def create() -> None:
-        Client(context, "iam").create_role(
+        iam(context).create_role(
             RoleName=params["name"],
             AssumeRolePolicyDocument=_document(params["trust"]),
             PermissionsBoundary=params["boundary"],
@@ -150,28 +153,37 @@ def _create_role(params: Fields, context: Context) -> None:
 def _update_role(
     key: Fields, patch: Fields, params: Fields, state: Fields, context: Context
 ) -> None:
-    iam, role = Client(context, "iam"), {"RoleName": key["name"]}
+    role = key["name"]
     if "trust" in patch:
-        iam.update_assume_role_policy(PolicyDocument=_document(params["trust"]), **role)
+        iam(context).update_assume_role_policy(
+            PolicyDocument=_document(params["trust"]), RoleName=role
+        )
     if patch.get("boundary"):
-        iam.put_role_permissions_boundary(PermissionsBoundary=params["boundary"], **role)
+        iam(context).put_role_permissions_boundary(
+            PermissionsBoundary=params["boundary"], RoleName=role
+        )
     elif "boundary" in patch and state.get("boundary"):
         with suppress(ResourceNotFoundError):
-            iam.delete_role_permissions_boundary(**role)
+            iam(context).delete_role_permissions_boundary(RoleName=role)
+
+
+def _inline_policies(role: str, context: Context) -> list[str]:
+    pages = iam(context).get_paginator("list_role_policies").paginate(RoleName=role)
+    return [name for page in pages for name in page.get("PolicyNames", ())]
 
 
 def _delete_role(key: Fields, _: Fields, context: Context) -> None:
     _read_role(key, context)
-    iam, role = Client(context, "iam"), {"RoleName": key["name"]}
+    role = key["name"]
     # Both lists may still show what has just been deleted.
-    for name in list(iam.pages("list_role_policies", "PolicyNames", "Marker", **role)):
+    for name in _inline_policies(role, context):
         with suppress(ResourceNotFoundError):
-            iam.delete_role_policy(PolicyName=name, **role)
-    attached = iam.pages("list_attached_role_policies", "AttachedPolicies", "Marker", **role)
-    for policy in list(attached):
+            iam(context).delete_role_policy(PolicyName=name, RoleName=role)
+    pages = iam(context).get_paginator("list_attached_role_policies").paginate(RoleName=role)
+    for policy in [each for page in pages for each in page.get("AttachedPolicies", ())]:
         with suppress(ResourceNotFoundError):
-            iam.detach_role_policy(PolicyArn=policy["PolicyArn"], **role)
-    iam.delete_role(**role)
+            iam(context).detach_role_policy(PolicyArn=policy["PolicyArn"], RoleName=role)
+    iam(context).delete_role(RoleName=role)
 
 
 Role = define_resource(
@@ -188,34 +200,35 @@ Role = define_resource(
     update=_update_role,
     delete=_delete_role,
     discover=_discover_role,
-    claim=lambda values, context: Client(context, "iam").tag_role(
+    claim=lambda values, context: iam(context).tag_role(
         RoleName=values["name"], Tags=tag_list(owner_tags(context))
     ),
     max_attempts=MAX_ATTEMPTS,
 )
 
 
-def _policy_name(key: Fields, context: Context) -> Fields:
+def _policy_name(key: Fields, context: Context) -> GetRolePolicyRequestTypeDef:
     return {"RoleName": key["role"], "PolicyName": marker(context)}
 
 
 def _read_policy(key: Fields, context: Context) -> Fields:
-    policy = Client(context, "iam").get_role_policy(**_policy_name(key, context))
+    policy = iam(context).get_role_policy(**_policy_name(key, context))
     return {"statements": _statements_of(policy["PolicyDocument"])}
 
 
 def _put_policy(params: Fields, context: Context) -> None:
-    iam, document = Client(context, "iam"), _document(params["statements"])
+    document = _document(params["statements"])
     in_steps(
         context,
-        put=lambda: iam.put_role_policy(PolicyDocument=document, **_policy_name(params, context)),
+        put=lambda: iam(context).put_role_policy(
+            PolicyDocument=document, **_policy_name(params, context)
+        ),
         settle=lambda: await_visible(context, lambda: _read_policy(params, context)),
     )
 
 
 def _discover_policy(params: Fields, context: Context) -> Found | None:
-    iam, role = Client(context, "iam"), str(params["role"])
-    for name in iam.pages("list_role_policies", "PolicyNames", "Marker", RoleName=role):
+    for name in _inline_policies(str(params["role"]), context):
         if token := marked_token(name):
             return Found({}, is_ours=True, token=token)
     return None
@@ -240,9 +253,7 @@ RolePolicy = define_resource(
     create=_put_policy,
     read=_read_policy,
     update=lambda _key, _patch, params, _state, context: _put_policy(params, context),
-    delete=lambda key, _, context: Client(context, "iam").delete_role_policy(
-        **_policy_name(key, context)
-    ),
+    delete=lambda key, _, context: iam(context).delete_role_policy(**_policy_name(key, context)),
     check=_check_policy,
     lag=lag,
     discover=_discover_policy,

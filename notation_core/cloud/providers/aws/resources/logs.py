@@ -12,7 +12,6 @@ from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.providers.aws.calls import (
     MAX_ATTEMPTS,
     AwsError,
-    Client,
     await_visible,
     in_steps,
 )
@@ -23,6 +22,7 @@ from notation_core.cloud.providers.aws.ownership import (
     owner_tags,
     require_ours,
 )
+from notation_core.cloud.providers.aws.services import logs
 
 _PREFIX = "/aws/lambda/"
 
@@ -36,13 +36,11 @@ def _names(derivation: Derivation) -> Fields:
 
 def _group(name: str, context: Context) -> Fields:
     """With its `tags`, and its `arn` in the form that they take."""
-    logs = Client(context, "logs")
-    for group in logs.pages(
-        "describe_log_groups", "logGroups", "nextToken", logGroupNamePrefix=name
-    ):
+    pages = logs(context).get_paginator("describe_log_groups").paginate(logGroupNamePrefix=name)
+    for group in (group for page in pages for group in page.get("logGroups", ())):
         if group["logGroupName"] == name:
             arn = group["arn"].removesuffix(":*")
-            tags = logs.list_tags_for_resource(resourceArn=arn).get("tags", {})
+            tags = logs(context).list_tags_for_resource(resourceArn=arn).get("tags", {})
             return {**group, "arn": arn, "tags": tags}
     raise ResourceNotFoundError(f"there is no log group {name}")
 
@@ -66,7 +64,7 @@ def _read(key: Fields, context: Context) -> Fields:
 
 def _claim(values: Fields, context: Context) -> None:
     arn = _group(values["name"], context)["arn"]
-    Client(context, "logs").tag_resource(resourceArn=arn, tags=owner_tags(context))
+    logs(context).tag_resource(resourceArn=arn, tags=owner_tags(context))
 
 
 def _discover(params: Fields, context: Context) -> Found:
@@ -83,11 +81,13 @@ def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
 
 
 def _set_retention(params: Fields, context: Context) -> None:
-    logs, name = Client(context, "logs"), params["name"]
+    name = params["name"]
     if params["retention_days"] is None:
-        logs.delete_retention_policy(logGroupName=name)
+        logs(context).delete_retention_policy(logGroupName=name)
     else:
-        logs.put_retention_policy(logGroupName=name, retentionInDays=params["retention_days"])
+        logs(context).put_retention_policy(
+            logGroupName=name, retentionInDays=params["retention_days"]
+        )
 
 
 def _set_first_retention(params: Fields, context: Context) -> None:
@@ -100,9 +100,7 @@ def _set_first_retention(params: Fields, context: Context) -> None:
 def _create(params: Fields, context: Context) -> None:
     def create() -> None:
         try:
-            Client(context, "logs").create_log_group(
-                logGroupName=params["name"], tags=owner_tags(context)
-            )
+            logs(context).create_log_group(logGroupName=params["name"], tags=owner_tags(context))
         except AwsError as error:
             if error.code != "ResourceAlreadyExistsException":
                 raise
@@ -128,7 +126,7 @@ def _update(_key: Fields, _patch: Fields, params: Fields, state: Fields, context
 
 def _delete(key: Fields, _: Fields, context: Context) -> None:
     _read(key, context)
-    Client(context, "logs").delete_log_group(logGroupName=key["name"])
+    logs(context).delete_log_group(logGroupName=key["name"])
 
 
 LogGroup = define_resource(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from notation_core.cloud.model.consequences import DataLoss
 from notation_core.cloud.model.context import Context, Derivation
@@ -16,7 +17,6 @@ from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.providers.aws.calls import (
     MAX_ATTEMPTS,
     AwsError,
-    Client,
     await_visible,
     in_steps,
 )
@@ -28,13 +28,25 @@ from notation_core.cloud.providers.aws.ownership import (
     tag_map,
 )
 from notation_core.cloud.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
+from notation_core.cloud.providers.aws.services import s3
+
+if TYPE_CHECKING:
+    from types_boto3_s3.type_defs import (
+        DeleteMarkerEntryTypeDef,
+        ObjectIdentifierTypeDef,
+        ObjectVersionTypeDef,
+    )
 
 
 def make_bucket(name: str, context: Context) -> None:
     region = context.session("aws").region
-    location = None if region == "us-east-1" else {"LocationConstraint": region}
     try:
-        Client(context, "s3").create_bucket(Bucket=name, CreateBucketConfiguration=location)
+        if region == "us-east-1":
+            s3(context).create_bucket(Bucket=name)
+        else:
+            s3(context).create_bucket(
+                Bucket=name, CreateBucketConfiguration={"LocationConstraint": region}
+            )
     except AwsError as error:
         if error.code == "BucketAlreadyExists":
             raise ResourceExistsError(f"another account has the bucket {name}") from error
@@ -43,28 +55,30 @@ def make_bucket(name: str, context: Context) -> None:
 
 
 def tag_bucket(name: str, context: Context, kept: Mapping[str, str] | None = None) -> None:
-    tags = {"TagSet": tag_list({**(kept or {}), **owner_tags(context)})}
-    Client(context, "s3").put_bucket_tagging(Bucket=name, Tagging=tags)
+    tags = tag_list({**(kept or {}), **owner_tags(context)})
+    s3(context).put_bucket_tagging(Bucket=name, Tagging={"TagSet": tags})
 
 
 def remove_bucket(name: str, context: Context) -> None:
-    s3 = Client(context, "s3")
     while versions := _some_versions(name, context):
-        reply = s3.delete_objects(Bucket=name, Delete={"Objects": versions, "Quiet": True})
+        reply = s3(context).delete_objects(Bucket=name, Delete={"Objects": versions, "Quiet": True})
         for error in reply.get("Errors", ()):
             raise ResourceError(f"cannot delete {error['Key']} from {name}: {error['Message']}")
-    s3.delete_bucket(Bucket=name)
+    s3(context).delete_bucket(Bucket=name)
 
 
-def _some_versions(name: str, context: Context) -> list[Fields]:
-    page = Client(context, "s3").list_object_versions(Bucket=name, MaxKeys=1000)
-    versions = [*page.get("Versions", ()), *page.get("DeleteMarkers", ())]
+def _some_versions(name: str, context: Context) -> list[ObjectIdentifierTypeDef]:
+    page = s3(context).list_object_versions(Bucket=name, MaxKeys=1000)
+    versions: list[ObjectVersionTypeDef | DeleteMarkerEntryTypeDef] = [
+        *page.get("Versions", ()),
+        *page.get("DeleteMarkers", ()),
+    ]
     return [{"Key": version["Key"], "VersionId": version["VersionId"]} for version in versions]
 
 
 def bucket_tags(name: str, context: Context) -> dict[str, str]:
     try:
-        return tag_map(Client(context, "s3").get_bucket_tagging(Bucket=name)["TagSet"])
+        return tag_map(s3(context).get_bucket_tagging(Bucket=name)["TagSet"])
     except AwsError as error:
         if error.code == "NoSuchTagSet":
             return {}
@@ -90,7 +104,7 @@ def _is_tagged(name: str, context: Context) -> bool:
 def _read(key: Fields, context: Context) -> Fields:
     name = key["name"]
     tagged = _is_tagged(name, context)
-    status = Client(context, "s3").get_bucket_versioning(Bucket=name).get("Status")
+    status = s3(context).get_bucket_versioning(Bucket=name).get("Status")
     return {
         "arn": f"arn:{context.session('aws').partition}:s3:::{name}",
         "versioned": status == "Enabled",
@@ -99,10 +113,14 @@ def _read(key: Fields, context: Context) -> Fields:
 
 
 def _set_versioning(params: Fields, context: Context) -> None:
-    s3, name = Client(context, "s3"), params["name"]
-    if params["versioned"] != (s3.get_bucket_versioning(Bucket=name).get("Status") == "Enabled"):
-        status = "Enabled" if params["versioned"] else "Suspended"
-        s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": status})
+    name = params["name"]
+    if params["versioned"] != (
+        s3(context).get_bucket_versioning(Bucket=name).get("Status") == "Enabled"
+    ):
+        s3(context).put_bucket_versioning(
+            Bucket=name,
+            VersioningConfiguration={"Status": "Enabled" if params["versioned"] else "Suspended"},
+        )
 
 
 def _create(params: Fields, context: Context) -> None:
@@ -158,7 +176,7 @@ def _discover(params: Fields, context: Context) -> Found | None:
     except ResourceNotFoundError:
         # A bucket from state format 1 has no hash in its name. Any account may have that name.
         plain = context.cloud_name(63, lowercase=True)
-        buckets = Client(context, "s3").list_buckets()["Buckets"]
+        buckets = s3(context).list_buckets()["Buckets"]
         if all(each["Name"] != plain for each in buckets):
             return None
         return found_by(bucket_tags(plain, context), context, name=plain)

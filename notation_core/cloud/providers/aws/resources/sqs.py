@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from notation_core.cloud.model.consequences import DataLoss
 from notation_core.cloud.model.context import Context, Derivation
@@ -14,7 +14,6 @@ from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.providers.aws.calls import (
     MAX_ATTEMPTS,
-    Client,
     await_visible,
     in_steps,
     wait_a_little,
@@ -26,8 +25,12 @@ from notation_core.cloud.providers.aws.ownership import (
     require_ours,
 )
 from notation_core.cloud.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
+from notation_core.cloud.providers.aws.services import sqs
 
-_NUMBERS = {
+if TYPE_CHECKING:
+    from types_boto3_sqs.literals import QueueAttributeNameType
+
+_NUMBERS: dict[str, QueueAttributeNameType] = {
     "visibility_timeout": "VisibilityTimeout",
     "retention_seconds": "MessageRetentionPeriod",
     "delay_seconds": "DelaySeconds",
@@ -43,7 +46,7 @@ def _name(derivation: Derivation) -> Fields:
     return {"name": derivation.cloud_name(80, suffix=".fifo" if is_fifo else "")}
 
 
-def _attributes(params: Fields) -> dict[str, str]:
+def _attributes(params: Fields) -> dict[QueueAttributeNameType, str]:
     attributes = {theirs: str(params[ours]) for ours, theirs in _NUMBERS.items()}
     if params["fifo"]:
         attributes["ContentBasedDeduplication"] = json.dumps(params["content_based_deduplication"])
@@ -59,9 +62,8 @@ def _attributes(params: Fields) -> dict[str, str]:
 
 def _queue(name: str, context: Context) -> tuple[str, dict[str, str]]:
     """Its URL and its tags."""
-    sqs = Client(context, "sqs")
-    url = sqs.get_queue_url(QueueName=name)["QueueUrl"]
-    return url, sqs.list_queue_tags(QueueUrl=url).get("Tags", {})
+    url = sqs(context).get_queue_url(QueueName=name)["QueueUrl"]
+    return url, sqs(context).list_queue_tags(QueueUrl=url).get("Tags", {})
 
 
 def _our_url(key: Fields, context: Context) -> str:
@@ -71,10 +73,12 @@ def _our_url(key: Fields, context: Context) -> str:
 
 
 def _is_listed(name: str, context: Context) -> bool:
-    urls = Client(context, "sqs").pages(
-        "list_queues", "QueueUrls", "NextToken", QueueNamePrefix=name, MaxResults=1000
+    pages = (
+        sqs(context)
+        .get_paginator("list_queues")
+        .paginate(QueueNamePrefix=name, PaginationConfig={"PageSize": 1000})
     )
-    return any(url.endswith(f"/{name}") for url in urls)
+    return any(url.endswith(f"/{name}") for page in pages for url in page.get("QueueUrls", ()))
 
 
 def _read(key: Fields, context: Context) -> Fields:
@@ -91,7 +95,7 @@ def _read(key: Fields, context: Context) -> Fields:
 
 
 def _fields(url: str, context: Context) -> Fields:
-    reply = Client(context, "sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["All"])
+    reply = sqs(context).get_queue_attributes(QueueUrl=url, AttributeNames=["All"])
     attributes = reply["Attributes"]
     redrive = json.loads(attributes.get("RedrivePolicy") or "null")
     dead_letter = redrive and {
@@ -109,11 +113,12 @@ def _fields(url: str, context: Context) -> Fields:
 
 def _create(params: Fields, context: Context) -> None:
     def create() -> None:
-        # SQS refuses FifoQueue=false.
-        fifo = {"FifoQueue": "true"} if params["fifo"] else {}
-        Client(context, "sqs").create_queue(
+        attributes = _attributes(params)
+        if params["fifo"]:  # SQS refuses FifoQueue=false.
+            attributes["FifoQueue"] = "true"
+        sqs(context).create_queue(
             QueueName=params["name"],
-            Attributes=_attributes(params) | fifo,
+            Attributes=attributes,
             tags=owner_tags(context),
         )
 
@@ -128,8 +133,7 @@ def _create(params: Fields, context: Context) -> None:
 
 
 def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Context) -> None:
-    cleared = {"RedrivePolicy": ""} if "dead_letter" in patch else {}
-    sqs, url = Client(context, "sqs"), _our_url(key, context)
+    url = _our_url(key, context)
 
     def settle() -> None:
         actual = _fields(url, context)
@@ -137,25 +141,28 @@ def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Cont
             wait_a_little(context, "SQS does not show the new settings yet", _LAG_WAITS)
 
     if patch.keys() != {"retain"}:
-        attributes = cleared | _attributes(params)
+        attributes = _attributes(params)
+        if "dead_letter" in patch:
+            attributes.setdefault("RedrivePolicy", "")
         in_steps(
             context,
-            set=lambda: sqs.set_queue_attributes(QueueUrl=url, Attributes=attributes),
+            set=lambda: sqs(context).set_queue_attributes(QueueUrl=url, Attributes=attributes),
             settle=settle,
         )
 
 
 def _delete(key: Fields, _: Fields, context: Context) -> None:
-    sqs = Client(context, "sqs")
 
     def settle() -> None:
         # Or the next deploy would take it for one that other state has.
         with suppress(ResourceNotFoundError):
-            sqs.get_queue_url(QueueName=key["name"])
+            sqs(context).get_queue_url(QueueName=key["name"])
             wait_a_little(context, "SQS still shows the queue", _LAG_WAITS)
 
     in_steps(
-        context, delete=lambda: sqs.delete_queue(QueueUrl=_our_url(key, context)), settle=settle
+        context,
+        delete=lambda: sqs(context).delete_queue(QueueUrl=_our_url(key, context)),
+        settle=settle,
     )
 
 
@@ -174,7 +181,7 @@ def _discover(params: Fields, context: Context) -> Found:
 
 def _claim(values: Fields, context: Context) -> None:
     url, _ = _queue(values["name"], context)
-    Client(context, "sqs").tag_queue(QueueUrl=url, Tags=owner_tags(context))
+    sqs(context).tag_queue(QueueUrl=url, Tags=owner_tags(context))
 
 
 Queue = define_resource(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING, TypedDict
 
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
@@ -14,8 +15,8 @@ from notation_core.cloud.model.values import is_known
 from notation_core.cloud.providers.aws.calls import (
     MAX_ATTEMPTS,
     AwsError,
-    Client,
     await_visible,
+    if_given,
     in_steps,
     pending,
     wait_a_little,
@@ -23,16 +24,33 @@ from notation_core.cloud.providers.aws.calls import (
 from notation_core.cloud.providers.aws.ownership import create_once, marked_token, marker
 from notation_core.cloud.providers.aws.resources.alias import qualified, target_fields
 from notation_core.cloud.providers.aws.resources.function import function_lock
+from notation_core.cloud.providers.aws.services import lambda_, sqs
 
-_PARTIAL_FAILURES = "ReportBatchItemFailures"
-_BACKLOG = ["ApproximateNumberOfMessages", "ApproximateNumberOfMessagesNotVisible"]
+if TYPE_CHECKING:
+    from types_boto3_lambda.literals import FunctionResponseTypeType
+    from types_boto3_lambda.type_defs import (
+        EventSourceMappingConfigurationResponseTypeDef,
+        EventSourceMappingConfigurationTypeDef,
+        ScalingConfigTypeDef,
+    )
+    from types_boto3_sqs.literals import QueueAttributeFilterType
+
+    _Mapping = (
+        EventSourceMappingConfigurationTypeDef | EventSourceMappingConfigurationResponseTypeDef
+    )
+
+_PARTIAL_FAILURES: FunctionResponseTypeType = "ReportBatchItemFailures"
+_BACKLOG: list[QueueAttributeFilterType] = [
+    "ApproximateNumberOfMessages",
+    "ApproximateNumberOfMessagesNotVisible",
+]
 # About 13 seconds.
 _BACKLOG_WAITS = 6
 
 
 def _statements(function: str, alias: str | None, context: Context) -> Iterator[tuple[str, Fields]]:
     """Each statement's ID, with its fields."""
-    reply = Client(context, "lambda").get_policy(FunctionName=function, Qualifier=alias)
+    reply = lambda_(context).get_policy(FunctionName=function, Qualifier=if_given(alias))
     for statement in json.loads(reply["Policy"])["Statement"]:
         principal = statement["Principal"]
         service = principal.get("Service", "") if isinstance(principal, dict) else principal
@@ -58,7 +76,7 @@ def _discover_permission(params: Fields, context: Context) -> Found | None:
 def _create_permission(params: Fields, context: Context) -> None:
     def add() -> None:
         try:
-            Client(context, "lambda").add_permission(
+            lambda_(context).add_permission(
                 FunctionName=params["function"],
                 Qualifier=params["alias"],
                 StatementId=marker(context),
@@ -82,7 +100,7 @@ def _create_permission(params: Fields, context: Context) -> None:
 
 
 def _delete_permission(key: Fields, _: Fields, context: Context) -> None:
-    Client(context, "lambda").remove_permission(
+    lambda_(context).remove_permission(
         FunctionName=key["function"], Qualifier=key["alias"], StatementId=marker(context)
     )
 
@@ -105,27 +123,23 @@ Permission = define_resource(
 )
 
 
-def _target_of(mapping: Fields) -> Fields:
+def _target_of(mapping: _Mapping) -> Fields:
     fields = target_fields(mapping["FunctionArn"])
     if (fields["alias"] or "").isdecimal():
         del fields["alias"]  # moto gives the version that the alias had.
     return fields
 
 
-def _mappings(params: Fields, context: Context) -> Iterator[Fields]:
+def _mappings(params: Fields, context: Context) -> Iterator[_Mapping]:
     """Those from the queue to the function, through any alias."""
-    for mapping in Client(context, "lambda").pages(
-        "list_event_source_mappings",
-        "EventSourceMappings",
-        "Marker",
-        "NextMarker",
-        EventSourceArn=str(params["queue_arn"]),
-    ):
-        if _target_of(mapping)["function_arn"] == params["function_arn"]:
-            yield mapping
+    paginator = lambda_(context).get_paginator("list_event_source_mappings")
+    for page in paginator.paginate(EventSourceArn=str(params["queue_arn"])):
+        for mapping in page.get("EventSourceMappings", ()):
+            if _target_of(mapping)["function_arn"] == params["function_arn"]:
+                yield mapping
 
 
-def _our_mapping(params: Fields, context: Context) -> Fields:
+def _our_mapping(params: Fields, context: Context) -> _Mapping:
     """Its alias shows that it is ours. In some partitions, a mapping takes no tags."""
     alias = params.get("alias")
     for mapping in _mappings(params, context):
@@ -143,7 +157,7 @@ def _discover_mapping(params: Fields, context: Context) -> Found | None:
 
 
 def _read_mapping(key: Fields, context: Context) -> Fields:
-    mapping = Client(context, "lambda").get_event_source_mapping(UUID=key["uuid"])
+    mapping = lambda_(context).get_event_source_mapping(UUID=key["uuid"])
     if mapping["State"] == "Deleting":
         raise ResourceNotFoundError("the mapping is being deleted")
     return {
@@ -156,20 +170,31 @@ def _read_mapping(key: Fields, context: Context) -> Fields:
     }
 
 
-def _mapping_settings(params: Fields) -> Fields:
+class _MappingSettings(TypedDict):
+    """What a create and an update both take."""
+
+    FunctionName: str
+    Enabled: bool
+    BatchSize: int
+    MaximumBatchingWindowInSeconds: int
+    ScalingConfig: ScalingConfigTypeDef
+    FunctionResponseTypes: list[FunctionResponseTypeType]
+
+
+def _mapping_settings(params: Fields) -> _MappingSettings:
     """Every setting, the empty ones too, since an update keeps what it leaves out."""
     limit, is_fifo = params["max_concurrency"], params["queue_arn"].endswith(".fifo")
     return {
         "FunctionName": qualified(params),
         "Enabled": params["enabled"],
         "BatchSize": params["batch_size"],
-        "MaximumBatchingWindowInSeconds": None if is_fifo else params["batch_window"],
+        "MaximumBatchingWindowInSeconds": if_given(None if is_fifo else params["batch_window"]),
         "ScalingConfig": {"MaximumConcurrency": limit} if limit else {},
         "FunctionResponseTypes": [_PARTIAL_FAILURES] if params["partial_failures"] else [],
     }
 
 
-def _await_settled(mapping: Fields, params: Fields, context: Context) -> None:
+def _await_settled(mapping: _Mapping, params: Fields, context: Context) -> None:
     if mapping["State"] not in ("Enabled", "Disabled"):
         raise pending(context, f"the mapping is {mapping['State'].lower()}")
     if params["enabled"] and mapping["State"] == "Disabled":
@@ -178,53 +203,58 @@ def _await_settled(mapping: Fields, params: Fields, context: Context) -> None:
 
 def _create_mapping(params: Fields, context: Context) -> Fields:
     def create() -> None:
-        Client(context, "lambda").create_event_source_mapping(
+        lambda_(context).create_event_source_mapping(
             EventSourceArn=params["queue_arn"], **_mapping_settings(params)
         )
 
-    mapping: Fields = {}
+    found: list[_Mapping] = []
 
     def look_up() -> None:
-        mapping.update(_our_mapping(params, context))
+        found.append(_our_mapping(params, context))
 
     def settle() -> None:
         await_visible(context, look_up)
-        _await_settled(mapping, params, context)
+        _await_settled(found[-1], params, context)
 
     in_steps(context, create=lambda: create_once(look_up, create), settle=settle)
-    return {"uuid": mapping["UUID"]}
+    return {"uuid": found[-1]["UUID"]}
 
 
 def _update_mapping(
     key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context
 ) -> None:
-    lambda_, uuid = Client(context, "lambda"), key["uuid"]
+    uuid = key["uuid"]
     in_steps(
         context,
-        update=lambda: lambda_.update_event_source_mapping(UUID=uuid, **_mapping_settings(params)),
-        settle=lambda: _await_settled(lambda_.get_event_source_mapping(UUID=uuid), params, context),
+        update=lambda: lambda_(context).update_event_source_mapping(
+            UUID=uuid, **_mapping_settings(params)
+        ),
+        settle=lambda: _await_settled(
+            lambda_(context).get_event_source_mapping(UUID=uuid), params, context
+        ),
     )
 
 
 def _await_backlog(queue_arn: str, context: Context) -> None:
     """The queue may be the next to go, with what the old code sent to it a moment ago."""
-    sqs = Client(context, "sqs")
     with suppress(ResourceNotFoundError):
-        url = sqs.get_queue_url(QueueName=queue_arn.rpartition(":")[2])["QueueUrl"]
-        counts = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=_BACKLOG)["Attributes"]
+        url = sqs(context).get_queue_url(QueueName=queue_arn.rpartition(":")[2])["QueueUrl"]
+        counts = sqs(context).get_queue_attributes(QueueUrl=url, AttributeNames=_BACKLOG)[
+            "Attributes"
+        ]
         if any(map(int, counts.values())):
             wait_a_little(context, "the queue still has messages", _BACKLOG_WAITS)
 
 
 def _delete_mapping(key: Fields, state: Fields, context: Context) -> None:
-    lambda_, uuid = Client(context, "lambda"), key["uuid"]
-    status = lambda_.get_event_source_mapping(UUID=uuid)["State"]
+    uuid = key["uuid"]
+    status = lambda_(context).get_event_source_mapping(UUID=uuid)["State"]
     if status == "Enabled":
         _await_backlog(state["queue_arn"], context)
     if status != "Deleting":
-        lambda_.delete_event_source_mapping(UUID=uuid)
+        lambda_(context).delete_event_source_mapping(UUID=uuid)
         # Not found, which completes a delete, once the mapping is gone.
-        lambda_.get_event_source_mapping(UUID=uuid)
+        lambda_(context).get_event_source_mapping(UUID=uuid)
     raise pending(context, "the mapping is being deleted")
 
 
