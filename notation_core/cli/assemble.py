@@ -7,7 +7,16 @@ import json
 from pathlib import Path
 
 from notation_core.cloud.assembly.assemble import assemble
-from notation_core.shared.assembly_file import section_text
+from notation_core.shared.assembly_file import (
+    sections_of,
+)
+from notation_core.shared.messages.assembling import (
+    AssembleReply,
+    AssembleRequest,
+)
+from notation_core.shared.messages.evaluation import (
+    EvaluationRecord,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    request = json.loads(args.request.read_bytes())
-    request["evaluation"] = json.loads(args.evaluation.read_bytes())
-    result = assemble(request, args.request.parent)
-    # The build reads this after every edit, so what it only passes on is text already.
-    assembly = result.pop("assembly") or {}
-    result["functions"] = assembly.pop("functions", {})
-    result["sections"] = {name: section_text(value) for name, value in assembly.items()}
-    result["sites"] = json.dumps(result["sites"])
-    args.result.write_text(json.dumps(result, sort_keys=True), encoding="utf-8")
+    request: AssembleRequest = json.loads(args.request.read_bytes())
+    evaluation: EvaluationRecord = json.loads(args.evaluation.read_bytes())
+    result = assemble({**request, "evaluation": evaluation}, args.request.parent)
+    assembly = result["assembly"]
+    reply: AssembleReply = {
+        "diagnostics": result["diagnostics"],
+        "code": result["code"],
+        "functions": assembly["functions"] if assembly else {},
+        "sections": sections_of(assembly) if assembly else {},
+        "sites": json.dumps(result["sites"]),
+    }
+    args.result.write_text(json.dumps(reply, sort_keys=True), encoding="utf-8")
     return 0

@@ -5,12 +5,14 @@ from __future__ import annotations
 import argparse
 import json
 from pathlib import Path
-from typing import Any
 
 from notation_core.cloud.extension.loading import load_catalog
 from notation_core.cloud.extension.typescript import declarations, factories_module
 from notation_core.shared.diagnostics import AppError, Diagnostic
 from notation_core.shared.errors import NotationError
+from notation_core.shared.messages.assembling import (
+    ExtensionReply,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def describe(folder: Path, module: str, app_dir: str) -> dict[str, Any]:
+def describe(folder: Path, module: str, app_dir: str) -> ExtensionReply:
     try:
         catalog = load_catalog(folder, module, app_dir)
         try:

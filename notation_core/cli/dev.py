@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import shutil
 import signal
 import sys
@@ -19,6 +18,7 @@ from notation_core.cloud.dev.builds import FolderBuilds, PantsBuilds
 from notation_core.cloud.dev.console import Console
 from notation_core.shared.diagnostics import AppError
 from notation_core.shared.errors import NotationError
+from notation_core.shared.messages.run import RunContext
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "folder",
         metavar="FOLDER",
         nargs="?",
-        default=os.environ.get("NOTATION_ASSEMBLY"),
+        default=RunContext.of_this_process().assembly or None,
         help="an app's output folder; under `pants run`, the app, rebuilt as it changes",
     )
     parser.add_argument(
@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
     assembly, console = options.assembly_of(args), Console(sys.stdout)
-    node = os.environ.get("NOTATION_NODE") or shutil.which("node")
+    node = RunContext.of_this_process().node or shutil.which("node")
     if node is None:
         raise NotationError("dev runs functions in Node, and there is no `node` on the PATH")
     if find_spec("moto") is None:
@@ -86,15 +86,15 @@ def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
 
 
 def _builds(folder: Path, console: Console) -> FolderBuilds | PantsBuilds:
-    log = os.environ.get("NOTATION_BUILDS_LOG")
-    if log and folder == Path(os.environ["NOTATION_ASSEMBLY"]):
-        return PantsBuilds(Path(os.environ["NOTATION_BUILD_ROOT"]), log, console)
+    pants = RunContext.of_this_process()
+    if pants.builds_log and folder == Path(pants.assembly):
+        return PantsBuilds(Path(pants.build_root), pants.builds_log, console)
     return FolderBuilds(folder)
 
 
 def _link_installed_packages(scratch: Path) -> None:
     """Lets a bundle import its externals, which on AWS come from the runtime or a layer."""
-    app = Path(os.environ.get("NOTATION_BUILD_ROOT", ""), os.environ.get("NOTATION_APP_DIR", ""))
+    app = RunContext.of_this_process().app_folder
     for folder in (app.resolve(), *app.resolve().parents):
         if (folder / "node_modules").is_dir():
             (scratch / "node_modules").symlink_to(folder / "node_modules")

@@ -21,6 +21,7 @@ from notation_core.cloud.graph.executor import DEFAULT_PARALLELISM
 from notation_core.cloud.state import open_store
 from notation_core.cloud.state.sqlite import SqliteStore
 from notation_core.shared.errors import NotationError
+from notation_core.shared.messages.run import RunContext
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +29,7 @@ def add_common(parser: argparse.ArgumentParser) -> None:
         "folder",
         metavar="FOLDER",
         nargs="?",
-        default=os.environ.get("NOTATION_ASSEMBLY"),
+        default=RunContext.of_this_process().assembly or None,
         help="an app's output folder; under `pants run`, the app's fresh build",
     )
     parser.add_argument(
@@ -108,7 +109,7 @@ def assembly_of(args: argparse.Namespace) -> Assembly:
 
 
 def working_copy(assembly: Assembly) -> WorkingCopy:
-    return WorkingCopy(Path(os.environ.get("NOTATION_BUILD_ROOT", "")), assembly.stack)
+    return WorkingCopy(Path(RunContext.of_this_process().build_root), assembly.stack)
 
 
 def deployment_of(

@@ -16,6 +16,9 @@ from notation_core.cloud.deploy.differences import HIDDEN, NOT_KNOWN, Difference
 from notation_core.cloud.deploy.planner import Plan
 from notation_core.cloud.deploy.secrets import REDACTED
 from notation_core.cloud.model.values import leaves
+from notation_core.shared.assembly_file import (
+    FunctionJson,
+)
 
 _SIGNS = {"create": "+", "update": "~", "replace": "!", "delete": "-", "noop": " "}
 _COLOURS = {"+": 32, "~": 33, "!": 35, "-": 31}
@@ -132,7 +135,7 @@ def _lines(plan: Plan, assembly: Assembly, verbose: bool) -> Iterator[str]:
                 yield from (_printable(_difference_line(item)) for item in change.differences)
 
 
-def _function_lines(function: Mapping[str, Any], outputs: Mapping[str, Any]) -> Iterator[str]:
+def _function_lines(function: FunctionJson, outputs: Mapping[str, Any]) -> Iterator[str]:
     size = [f"{_size(function['code']['size'])} zipped"] if "code" in function else []
     limits = [f"{function['memory']} MB of memory", f"{function['timeout']} s timeout"]
     yield f"    code     {', '.join([*size, *limits])}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -22,11 +21,11 @@ from notation_core.cli.without_pants.app import AppOnDisk, sdk_files
 from notation_core.shared.assembly_file import EXTENSION_FOLDER
 from notation_core.shared.diagnostics import AppError, Diagnostic
 from notation_core.shared.errors import NotationError
+from notation_core.shared.messages.run import RunContext
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    # `pants run` sets these.
-    app = Path(os.environ.get("NOTATION_BUILD_ROOT", ""), os.environ.get("NOTATION_APP_DIR", ""))
+    app = RunContext.of_this_process().app_folder
     parser.add_argument(
         "folder", nargs="?", type=Path, default=app, help="the app's folder, or one inside it"
     )
@@ -75,4 +74,4 @@ def _custom_types(app: AppOnDisk, module: str) -> str:
         described = describe(Path(folder), module, app.folder)
     if "diagnostics" in described:
         raise AppError(*map(Diagnostic.from_json, described["diagnostics"]))
-    return str(described["declarations"])
+    return described["declarations"]

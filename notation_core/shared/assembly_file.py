@@ -1,29 +1,96 @@
-"""assembly.json has a line for each function and resource: it diffs well, and indenting is slow.
+"""assembly.json: its shape, and the one function that writes it.
 
-The assembler writes all but the functions, so that an edit to a handler writes only those again.
+It has a line for each function and resource: that diffs well, and indenting is slow.
 """
 
 from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
-# Where an app's Python module is packaged, beside assembly.json.
+# Format 1 has no `name`, and its definitions have not been through their providers' `link`.
+FORMAT = 2
+ASSEMBLY_FILE = "assembly.json"
+# Where an app's Python module is packaged, beside it.
 EXTENSION_FOLDER = "extension"
+# Written beside it only for `pants run`, since a comment would change it.
+SITES_FILE = "sites.json"
 
 _encode = json.JSONEncoder(sort_keys=True).encode
 
 
-def section_text(value: object) -> str:
+class CodeJson(TypedDict):
+    path: str
+    sha256: str
+    size: int
+    unzipped_size: int
+
+
+class FunctionSummary(TypedDict):
+    timeout: int
+    memory: int
+    triggers: dict[str, list[str]]
+    grants: list[str]
+
+
+class _Function(FunctionSummary):
+    handlers: list[str]
+    reads: list[str]
+
+
+class FunctionJson(_Function, total=False):
+    """One whose code is in S3 has no `code`."""
+
+    code: CodeJson
+
+
+class _Resource(TypedDict):
+    id: str
+    type: str
+    construct: str
+    config: Any
+
+
+class ResourceJson(_Resource, total=False):
+    dependencies: dict[str, str]
+    after: list[str]
+    renamedFrom: list[str]
+
+
+class AssemblyJson(TypedDict):
+    format: int
+    stack: str
+    app: str
+    name: str
+    extension: str | None
+    constructs: dict[str, str]
+    functions: dict[str, FunctionJson]
+    outputs: dict[str, Any]
+    resources: list[ResourceJson]
+
+
+def sections_of(assembly: AssemblyJson) -> dict[str, str]:
+    """The text of all but the functions, so that an edit to a handler encodes only those again."""
+    return {name: _section(value) for name, value in assembly.items() if name != "functions"}
+
+
+def assembly_text(
+    sections: Mapping[str, str],
+    functions: Mapping[str, FunctionJson],
+    zips: Mapping[str, CodeJson] | None = None,
+) -> bytes:
+    lines = {}
+    for name, function in functions.items():
+        code = zips and zips.get(name)
+        lines[name] = _encode({**function, "code": code} if code else function)
+    return (_object({**sections, "functions": _object(lines)}) + "\n").encode()
+
+
+def _section(value: object) -> str:
     if isinstance(value, list):
         return "[\n" + ",\n".join(map(_encode, value)) + "\n]"
     return _encode(value)
-
-
-def assembly_text(sections: Mapping[str, str], functions: Mapping[str, Any]) -> bytes:
-    lines = {name: _encode(function) for name, function in functions.items()}
-    return (_object({**sections, "functions": _object(lines)}) + "\n").encode()
 
 
 def _object(texts: Mapping[str, str]) -> str:

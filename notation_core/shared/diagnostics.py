@@ -5,13 +5,30 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Literal, TypedDict
 
 Severity = Literal["error", "warning"]
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\u2028\u2029]")
 _EXCERPT_WIDTH = 160
+
+
+class SiteJson(TypedDict):
+    path: str
+    line: int
+    column: int
+
+
+class NoteJson(TypedDict):
+    message: str
+    site: SiteJson | None
+
+
+class DiagnosticJson(NoteJson):
+    help: str
+    notes: list[NoteJson]
+    severity: Severity
 
 
 @dataclass(frozen=True, order=True)
@@ -24,6 +41,17 @@ class Site:
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}"
+
+    def to_json(self) -> SiteJson:
+        return {"path": self.path, "line": self.line, "column": self.column}
+
+
+def site_from_json(data: SiteJson | None) -> Site | None:
+    return Site(**data) if data else None
+
+
+def site_to_json(site: Site | None) -> SiteJson | None:
+    return site.to_json() if site else None
 
 
 @dataclass(frozen=True)
@@ -42,17 +70,20 @@ class Diagnostic:
     notes: tuple[Note, ...] = ()
     severity: Severity = "error"
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_json(self) -> DiagnosticJson:
+        return {
+            "message": self.message,
+            "site": site_to_json(self.site),
+            "help": self.help,
+            "notes": [{"message": n.message, "site": site_to_json(n.site)} for n in self.notes],
+            "severity": self.severity,
+        }
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Diagnostic:
-        def site(holder: Mapping[str, Any]) -> Site | None:
-            return Site(**holder["site"]) if holder.get("site") else None
-
-        notes = tuple(Note(note["message"], site(note)) for note in data.get("notes", ()))
-        severity = data.get("severity", "error")
-        return cls(data["message"], site(data), data.get("help", ""), notes, severity)
+    def from_json(cls, data: DiagnosticJson) -> Diagnostic:
+        notes = tuple(Note(note["message"], site_from_json(note["site"])) for note in data["notes"])
+        site = site_from_json(data["site"])
+        return cls(data["message"], site, data["help"], notes, data["severity"])
 
     def relocated(self, move: Callable[[Site], Site | None]) -> Diagnostic:
         """The same diagnostic with each site moved, as from generated code back to its source."""

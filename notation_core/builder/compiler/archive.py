@@ -13,6 +13,10 @@ from typing import NamedTuple
 # Builds of zlib differ in their output. One version of libdeflate does not.
 import deflate
 
+from notation_core.shared.assembly_file import (
+    CodeJson,
+)
+
 _LEVEL = 6
 _UTF8_NAMES = 0x800
 _MADE_ON_UNIX = 3 << 8
@@ -28,6 +32,14 @@ class Code(NamedTuple):
     sha256: str
     size: int
     unzipped_size: int
+
+    def to_json(self) -> CodeJson:
+        return {
+            "path": self.path,
+            "sha256": self.sha256,
+            "size": self.size,
+            "unzipped_size": self.unzipped_size,
+        }
 
 
 class Entry(NamedTuple):

@@ -16,7 +16,7 @@ from notation_core.builder.compiler.esbuild import (
     BundleOptions,
     aliases,
 )
-from notation_core.builder.compiler.provider import RUNTIME_CODE
+from notation_core.builder.compiler.provider import AWS
 
 ENTRY = "entry.ts"
 METAFILE = "metafile.json"
@@ -69,7 +69,7 @@ def bundle_arguments(function_ids: Iterable[str], options: BundleOptions) -> lis
         *maps,
         *(("--minify",) if options.minify else ()),
         *(f"--external:{name}" for name in options.externals),
-        *aliases([*RUNTIME_CODE, ES_MODULES]),
+        *aliases([*AWS.runtime_modules, ES_MODULES]),
     ]
 
 

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterator, Mapping
-from typing import Any
+from fnmatch import fnmatchcase
 
 from notation_core.builder.compiler.app import CompiledApp
+from notation_core.builder.compiler.evaluated import setting_of
 from notation_core.builder.compiler.parse.directives import Directive
+from notation_core.builder.compiler.provider import AWS
 from notation_core.shared.diagnostics import Diagnostic, Site
-
-_SET_BY_LAMBDA = ("LANG", "LD_LIBRARY_PATH", "NODE_PATH", "PATH", "TZ")
-_PREFIXES_SET_BY_LAMBDA = ("AWS_LAMBDA_", "LAMBDA_")
-_AWS_NAMES = (
-    *("AWS_ACCESS_KEY_ID", "AWS_DEFAULT_REGION", "AWS_EXECUTION_ENV", "AWS_REGION"),
-    *("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"),
+from notation_core.shared.messages.evaluation import (
+    EvaluationRecord,
 )
 
 
-def unset_names(record: Mapping[str, Any]) -> tuple[str, ...]:
+def unset_names(record: EvaluationRecord) -> tuple[str, ...]:
     """The variables that were read at plan, and were not there."""
     return tuple(sorted({each["name"] for each in record["variables"]["unset"]}))
 
 
 def undeclared_variables(
-    record: Mapping[str, Any], compiled: CompiledApp, shell: Container[str]
+    record: EvaluationRecord, compiled: CompiledApp, shell: Container[str]
 ) -> Iterator[Diagnostic]:
     """`shell` has the variables that are set where Pants runs."""
     for access in record["variables"]["unset"]:
@@ -33,7 +31,7 @@ def undeclared_variables(
             message = f"{name} is set where Pants runs, but this code cannot see it at plan"
             advice = (
                 f'add "{name}" to the app\'s `env`. For a secret, or a value that differs between '
-                f'deploys, use env("{name}") from @notation/aws/core'
+                f'deploys, use env("{name}") from {AWS.core_module}'
             )
             yield compiled.at_users_lines(Diagnostic(message, site, advice))
 
@@ -47,13 +45,12 @@ def _is_named_at_plan(name: str, compiled: CompiledApp) -> bool:
 
 
 def variables_not_given(
-    record: Mapping[str, Any], function_id: str, read: Mapping[str, Site]
+    record: EvaluationRecord, function_id: str, read: Mapping[str, Site]
 ) -> Iterator[Diagnostic]:
     """`read` tells where the function's code reads each variable of the app's `env`."""
     if not read:
         return
-    settings = next(each["settings"] for each in record["constructs"] if each["id"] == function_id)
-    environment = settings.get("environment")
+    environment = setting_of(record, function_id, "environment")
     given = environment.get("$object", environment) if isinstance(environment, dict) else {}
     for name, site in read.items():
         if name not in given and not _is_set_by_lambda(name):
@@ -65,10 +62,10 @@ def variables_not_given(
 
 
 def _is_set_by_lambda(name: str) -> bool:
-    return name in _SET_BY_LAMBDA or name in _AWS_NAMES or name.startswith(_PREFIXES_SET_BY_LAMBDA)
+    return any(fnmatchcase(name, pattern) for pattern in AWS.set_by_runtime)
 
 
-def lost_variables(record: Mapping[str, Any], compiled: CompiledApp) -> Iterator[Diagnostic]:
+def lost_variables(record: EvaluationRecord, compiled: CompiledApp) -> Iterator[Diagnostic]:
     """Where a package was seen to set a variable, in a call that leaves with the settings."""
     advice = (
         f"write {Directive.BOTH.comment} above the statement if functions need the variable, and "

@@ -11,7 +11,7 @@ from notation_core.builder.compiler.class_options import TSCONFIG, ClassOptions
 from notation_core.builder.compiler.parse.masks import may_have_decorators
 from notation_core.builder.compiler.parse.module import Module, analyse_erased, unreadable
 from notation_core.builder.compiler.parse.positions import Lines
-from notation_core.builder.compiler.provider import CUSTOM, sdk_exports, sdk_file
+from notation_core.builder.compiler.provider import AWS, CUSTOM, sdk_file
 from notation_core.shared.diagnostics import Diagnostic, Note, Site
 
 SDK_FOLDER = ".notation-sdk"
@@ -103,7 +103,7 @@ def evaluation_arguments(entries: Iterable[str]) -> list[str]:
         "--loader:.js=jsx",
         f"--external:*{EXTERNAL_SUFFIX}",
         f"--external:{FROM_CHUNKS_TO_PACKAGES}/*",
-        *aliases([*sdk_exports(), CUSTOM]),
+        *aliases([*AWS.exports, CUSTOM]),
     ]
 
 

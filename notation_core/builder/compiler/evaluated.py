@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import json
 import posixpath
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from notation_core.builder.compiler.emit.bundle import Handler
 from notation_core.builder.compiler.emit.copies import STAND_IN
 from notation_core.builder.compiler.emit.evaluation import EvaluationInputs
+from notation_core.builder.compiler.emit.stripped import Run
 from notation_core.builder.compiler.esbuild import read_errors
 from notation_core.builder.compiler.parse.positions import Lines
+from notation_core.builder.compiler.provider import AWS
 from notation_core.shared.diagnostics import Diagnostic, Site
 from notation_core.shared.ids import NAME_SAFE
+from notation_core.shared.messages.evaluation import (
+    EvaluationRecord,
+    Manifest,
+    ManifestRun,
+)
 
 
 class Function(NamedTuple):
@@ -23,33 +30,46 @@ class Function(NamedTuple):
 
 def manifest(inputs: EvaluationInputs, app_dir: str, variables: Iterable[str]) -> bytes:
     """For a harness that runs in the app's folder."""
-    return json.dumps(
-        {
-            "root": posixpath.relpath("/", f"/{app_dir}"),
-            "infra": [each._asdict() for each in inputs.infra],
-            "runs": [
-                {"modules": [each._asdict() for each in run.modules], "isIsolated": run.is_isolated}
-                for run in inputs.runs
-            ],
-            "shared": inputs.shared,
-            "sources": [name for name, _ in inputs.files if not name.endswith(f"{STAND_IN}.ts")],
-            "env": sorted(variables),
-        }
-    ).encode()
-
-
-def declared_functions(record: Mapping[str, Any]) -> tuple[Function, ...]:
-    """Those that runtime modules declare. Infra's own `lambda()` calls have their code already."""
-    handlers: dict[str, set[Handler]] = {
-        each["id"]: set()
-        for each in record["constructs"]
-        if each["type"] == "aws/lambda" and each["phase"] == "runtime"
-        if NAME_SAFE.fullmatch(each["id"])
+    message: Manifest = {
+        "root": posixpath.relpath("/", f"/{app_dir}"),
+        "infra": [{"path": path, "stem": stem, "key": key} for path, stem, key in inputs.infra],
+        "runs": [_run_json(run) for run in inputs.runs],
+        "shared": list(inputs.shared),
+        "sources": [name for name, _ in inputs.files if not name.endswith(f"{STAND_IN}.ts")],
+        "env": sorted(variables),
     }
+    return json.dumps(message).encode()
+
+
+def _run_json(run: Run) -> ManifestRun:
+    return {
+        "modules": [
+            {"path": each.path, "stem": each.stem, "exports": list(each.exports)}
+            for each in run.modules
+        ],
+        "isIsolated": run.is_isolated,
+    }
+
+
+def declared_functions(record: EvaluationRecord) -> tuple[Function, ...]:
+    """Those that runtime modules declare. Infra's own `lambda()` calls have their code already."""
+    handlers: dict[str, set[Handler]] = {}
+    for construct in record["constructs"]:
+        is_function = construct["type"] == AWS.function_type and construct["phase"] == "runtime"
+        if is_function and construct["id"] and NAME_SAFE.fullmatch(construct["id"]):
+            handlers[construct["id"]] = set()
     for each in record["handlers"]:
         if each["function"] in handlers:
             handlers[each["function"]].add(Handler(each["name"], each["kind"], each["module"]))
     return tuple(Function(name, tuple(sorted(own))) for name, own in sorted(handlers.items()))
+
+
+def setting_of(record: EvaluationRecord, construct_id: str, name: str) -> object:
+    """As it was recorded, so not yet checked. None if it was left out."""
+    for construct in record["constructs"]:
+        if construct["id"] == construct_id:
+            return construct["settings"].get(name)
+    return None
 
 
 def compile_errors(inputs: EvaluationInputs, log: bytes) -> tuple[Diagnostic, ...]:

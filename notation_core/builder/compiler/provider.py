@@ -1,29 +1,42 @@
-"""The SDK's modules, as the compiler needs to know them."""
+"""What the compiler knows of AWS and its SDK: one record, which sdkgen writes to `aws.json`."""
 
 from __future__ import annotations
 
-from functools import cache
+import json
+from collections.abc import Mapping, Sequence
 from importlib import resources
+from typing import NamedTuple
 
-from notation_core.builder.compiler.parse.module import analyse
 from notation_core.builder.resolution import Resolution, Sdk
 
-PREFIX = "@notation/aws/"
-LAMBDA = (f"{PREFIX}lambda", "lambda")
 # Generated for each app from its Python extension.
 CUSTOM = "@notation/custom"
-RUNTIME_CODE = frozenset({f"{PREFIX}lambda.fn", f"{PREFIX}testing"})
-FUNCTION_MEMBERS = frozenset({"arn", "grantInvoke", "id", "logGroupName", "name"})
 
 
-@cache
-def sdk_exports() -> dict[str, frozenset[str]]:
+class Provider(NamedTuple):
+    exports: Mapping[str, Sequence[str]]
     """The values that each module exports, by specifier."""
-    found = {}
-    for file in resources.files("notation_core").joinpath("sdk/aws").iterdir():
-        module = analyse(file.name, file.read_bytes())
-        found[PREFIX + file.name.removesuffix(".ts")] = frozenset(module.interface.exports)
-    return found
+    runtime_modules: Sequence[str]
+    """Those of them that are ordinary code, imported with no attribute."""
+    core_module: str
+    function_module: str
+    function_factory: str
+    function_type: str
+    function_members: Sequence[str]
+    grant_methods: Sequence[str]
+    set_by_runtime: Sequence[str]
+    """Patterns for the variables that every function has."""
+    architectures: Sequence[str]
+    default_architecture: str
+    client_scopes: Sequence[str]
+    """The npm scopes of its own clients, each with its slash."""
+
+
+def _load(name: str) -> Provider:
+    return Provider(**json.loads((resources.files(__package__) / name).read_bytes()))
+
+
+AWS = _load("aws.json")
 
 
 def sdk_file(specifier: str) -> str:
@@ -31,5 +44,11 @@ def sdk_file(specifier: str) -> str:
     return specifier.removeprefix("@notation/") + ".ts"
 
 
+def is_sdk_module(specifier: str) -> bool:
+    return specifier in AWS.exports or specifier == CUSTOM
+
+
 def is_sdk_infra(target: Resolution) -> bool:
-    return isinstance(target, Sdk) and target.specifier in {*sdk_exports(), CUSTOM} - RUNTIME_CODE
+    if not isinstance(target, Sdk):
+        return False
+    return is_sdk_module(target.specifier) and target.specifier not in AWS.runtime_modules

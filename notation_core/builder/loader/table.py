@@ -10,7 +10,7 @@ import base64
 import json
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote, unquote
 
 from notation_core.builder.compiler.emit.printer import printed_locator
@@ -39,6 +39,7 @@ from notation_core.builder.resolution import (
 from notation_core.builder.resolution.tree import join
 from notation_core.builder.typegen.declarations import specifier_from
 from notation_core.shared.diagnostics import Diagnostic
+from notation_core.shared.messages.loader import ModuleTable, PackageUse, SourceMap, TableModule
 
 FORMAT = 1
 
@@ -102,7 +103,7 @@ class Compilation:
     ) -> bytes:
         """`outputs` are by path in the output folder. `root` may start at the table's folder."""
         bundled = [each for path, each in self._modules.items() if path in self._bundled]
-        modules = {}
+        modules: dict[str, TableModule] = {}
         for name in (name for name in sorted(outputs) if name.endswith(".js")):
             own = self._modules.get(name.removesuffix(".js"))
             modules[own.source.path if own else join(self._program.layout.folder, name)] = {
@@ -112,7 +113,7 @@ class Compilation:
             }
         return encode_table(root, modules, conditions)
 
-    def _source_map(self, name: str, encoded: bytes) -> dict[str, Any]:
+    def _source_map(self, name: str, encoded: bytes) -> SourceMap:
         """With sources as paths from the root."""
         source_map: dict[str, Any] = json.loads(encoded)
         folder = join(OUTPUT_FOLDER, posixpath.dirname(name))
@@ -123,7 +124,7 @@ class Compilation:
             is_sdk = in_sdk != path
             paths.append(f"{_SDK_SHOWN}/{in_sdk}" if is_sdk else self._paths.get(path, path))
             contents.append(self._sdk[in_sdk].decode() if is_sdk else None)
-        return {**source_map, "sources": paths, "sourcesContent": contents}
+        return cast(SourceMap, {**source_map, "sources": paths, "sourcesContent": contents})
 
     def _specifier(self, importer: str, target: Resolution) -> str:
         folder = posixpath.dirname(importer)
@@ -139,9 +140,13 @@ class Compilation:
         return target.specifier
 
 
-def encode_table(root: str, modules: Mapping[str, object], conditions: Iterable[str]) -> bytes:
-    """`conditions` are those that the hook must add, since Node was not started with them."""
-    table = {"format": FORMAT, "root": root, "modules": modules, "conditions": list(conditions)}
+def encode_table(root: str, modules: dict[str, TableModule], conditions: Iterable[str]) -> bytes:
+    table: ModuleTable = {
+        "format": FORMAT,
+        "root": root,
+        "modules": modules,
+        "conditions": list(conditions),
+    }
     return json.dumps(table).encode()
 
 
@@ -173,8 +178,7 @@ def _with_map(module: LoaderModule) -> bytes:
     return module.printed.text + comment + base64.b64encode(source_map.encode())
 
 
-def _package_imports(modules: Iterable[LoaderModule]) -> dict[str, Any]:
-    """Where each package is declared, and what is taken from it, in case it is CommonJS."""
+def _package_imports(modules: Iterable[LoaderModule]) -> dict[str, PackageUse]:
     return {
         specifier: {
             "owner": target.owner,

@@ -14,6 +14,7 @@ from functools import cache
 from typing import NamedTuple
 
 from notation_core.builder.compiler.link.program import is_external
+from notation_core.builder.compiler.provider import AWS
 from notation_core.builder.packages.uses import Use
 from notation_core.builder.packing.barrels import ShortBarrel, short_barrels
 from notation_core.builder.packing.contents import Contents
@@ -39,7 +40,7 @@ from notation_core.builder.resolution.specifiers import is_builtin, is_relative,
 from notation_core.builder.resolution.tree import relative
 
 # Its ES modules, unlike those of many packages, stand in for its CommonJS and shake far better.
-_AWS_SDK = ("@aws-sdk/", "@smithy/")
+_AWS_SDK = tuple(AWS.client_scopes)
 _UNRESOLVED = re.compile(r'Could not resolve "(.*)"')
 _UNDEFINED = re.compile(r'Import "(.*)" will always be undefined')
 _NAME_IN_STRING = re.compile(r'"((?:@[\w.-]+/)?[\w.-]+)["/]')

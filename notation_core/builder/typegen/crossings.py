@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from notation_core.builder.compiler.link.boundary import Attributed, attributed_imports
 from notation_core.builder.compiler.link.program import Program, is_code
-from notation_core.builder.compiler.provider import CUSTOM, sdk_exports
+from notation_core.builder.compiler.provider import is_sdk_module
 from notation_core.builder.resolution import LocalFile, Sdk, Unresolved
 from notation_core.builder.typegen.declarations import Crossing, Declarations, declare_views
 from notation_core.shared.diagnostics import Diagnostic
@@ -34,7 +34,7 @@ def declarations_for(
 
 
 def _module_of(each: Attributed) -> str:
-    if isinstance(each.target, Sdk) and each.specifier in (*sdk_exports(), CUSTOM):
+    if isinstance(each.target, Sdk) and is_sdk_module(each.specifier):
         return each.specifier
     return each.target.path if isinstance(each.target, LocalFile) else ""
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from notation_core.builder.compiler.provider import AWS
 from notation_core.shared.diagnostics import Diagnostic, Note, Site
 
 ENV_FILE = "notation-env.d.ts"
@@ -102,7 +103,7 @@ def _view(app_dir: str, crossing: Crossing) -> str:
     # The file's own extension resolves under every moduleResolution, in a declaration file.
     module = crossing.target if crossing.is_sdk else specifier_from(app_dir, crossing.target)
     view = _VIEWS[crossing.kind]
-    return f'import("@notation/aws/core").{view}<typeof import({json.dumps(module)})>'
+    return f'import("{AWS.core_module}").{view}<typeof import({json.dumps(module)})>'
 
 
 def _missing_view(kind: str) -> str:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 from notation_core.cloud.assembly.constructs import (
     ConstructChecker,
@@ -24,22 +24,54 @@ from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct
 from notation_core.cloud.model.values import Concat, Output, Value, map_leaves, refs_in
-from notation_core.shared.diagnostics import AppError, Diagnostic, Note, Site, has_errors
+from notation_core.shared.assembly_file import (
+    AssemblyJson,
+    FunctionJson,
+    FunctionSummary,
+)
+from notation_core.shared.diagnostics import (
+    AppError,
+    Diagnostic,
+    Note,
+    Site,
+    has_errors,
+    site_to_json,
+)
 from notation_core.shared.errors import describe_error
+from notation_core.shared.messages.assembling import (
+    AssembleRequest,
+    PrebuiltCode,
+    Problem,
+    Sites,
+)
+from notation_core.shared.messages.evaluation import (
+    EvaluationRecord,
+)
 
 
-def assemble(request: Mapping[str, Any], folder: Path = Path()) -> dict[str, Any]:
+class Assembling(AssembleRequest):
+    evaluation: EvaluationRecord
+
+
+class Assembled(TypedDict):
+    assembly: AssemblyJson | None
+    diagnostics: list[Problem]
+    code: dict[str, PrebuiltCode]
+    sites: Sites
+
+
+def assemble(request: Assembling, folder: Path = Path()) -> Assembled:
     """Answer the build's request. `folder` holds the packaged extension, if there is one."""
     try:
         catalog = load_catalog(folder, request.get("extension"), request["app_dir"])
     except AppError as error:
-        problems = [diagnostic.to_json() for diagnostic in error.diagnostics]
+        problems = _problems(error.diagnostics)
         return {"assembly": None, "diagnostics": problems, "code": {}, "sites": {}}
     return Assembler(request, catalog).run()
 
 
 class Assembler:
-    def __init__(self, request: Mapping[str, Any], catalog: Catalog) -> None:
+    def __init__(self, request: Assembling, catalog: Catalog) -> None:
         self._request = request
         self._evaluation = request["evaluation"]
         self._catalog = catalog
@@ -51,7 +83,7 @@ class Assembler:
         self._sites: dict[str, Site] = {}
         self._outputs: dict[str, Mapping[str, Value]] = {}
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> Assembled:
         assembly = None
         try:
             assembly = self._assemble()
@@ -64,21 +96,24 @@ class Assembler:
                 raise
             self._diagnostics.append(Diagnostic(describe_error(error), site))
         failed = has_errors([*self._diagnostics, *(item for *_, item in self._read_problems)])
+        problems = _problems(self._diagnostics)
+        problems += [Problem(**item.to_json(), read=(id, n)) for id, n, item in self._read_problems]
         return {
             "assembly": None if failed else assembly,
-            "diagnostics": [
-                *(item.to_json() for item in dict.fromkeys(self._diagnostics)),
-                *({**item.to_json(), "read": [id, n]} for id, n, item in self._read_problems),
-            ],
+            "diagnostics": problems,
             "code": {
-                id: {**group.code, "site": group.site and asdict(group.site)}
+                id: {
+                    "type": group.code["type"],
+                    "path": group.code["path"],
+                    "site": site_to_json(group.site),
+                }
                 for id, group in self._groups.items()
                 if group.code
             },
-            "sites": {id: asdict(site) for id, site in self._sites.items()},
+            "sites": {id: site.to_json() for id, site in self._sites.items()},
         }
 
-    def _assemble(self) -> dict[str, Any] | None:
+    def _assemble(self) -> AssemblyJson | None:
         checker = ConstructChecker(self._catalog, self._decoders, self._partial)
         self._diagnostics = checker.diagnostics
         constructs = sorted(checker.check(self._evaluation["constructs"]), key=lambda c: c.id)
@@ -86,7 +121,13 @@ class Assembler:
         for handler in self._evaluation["handlers"]:
             handlers[handler["function"]][handler["name"]] = handler["kind"]
         reads = self._reads({construct.id for construct in constructs})
-        app = App(constructs, handlers, reads, self._request.get("with_es_modules", ()))
+        app = App(
+            self._catalog.infra,
+            constructs,
+            handlers,
+            reads,
+            self._request.get("with_es_modules", ()),
+        )
         for construct in constructs:
             self._expand(construct, app)
         self._diagnostics += app.diagnostics
@@ -108,7 +149,7 @@ class Assembler:
             for ref in refs_in(value):
                 self._diagnostics += check_ref(key, ref, graph.by_id, None)
         functions = {
-            id: {**group.function, "handlers": list(app.handlers(id)), "reads": list(app.reads(id))}
+            id: _function_json(id, group.function, app)
             for id, group in self._groups.items()
             if group.function is not None
         }
@@ -189,6 +230,16 @@ class Assembler:
                         f"{suggestion(field.source, list(outputs))}"
                         "an output key looks like infra/orders#orderQueue.url",
                     )
+
+
+def _function_json(id: str, summary: FunctionSummary, app: App) -> FunctionJson:
+    return cast(
+        FunctionJson, {**summary, "handlers": list(app.handlers(id)), "reads": list(app.reads(id))}
+    )
+
+
+def _problems(diagnostics: Iterable[Diagnostic]) -> list[Problem]:
+    return [cast(Problem, each.to_json()) for each in dict.fromkeys(diagnostics)]
 
 
 def _without_outputs(leaf: Any) -> Value:

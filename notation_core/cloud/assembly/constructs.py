@@ -14,16 +14,20 @@ from notation_core.cloud.model.catalog import Catalog
 from notation_core.cloud.model.infra import COMMON_SETTINGS, Construct, Infra
 from notation_core.cloud.model.settings import ConstructRef, Grant, HandlerRef
 from notation_core.cloud.model.values import Output, Value, leaves
-from notation_core.shared.diagnostics import Diagnostic, Note, Site
+from notation_core.shared.diagnostics import Diagnostic, Note, Site, site_from_json
 from notation_core.shared.ids import MAX_ID_LENGTH, NAME_SAFE
+from notation_core.shared.messages.evaluation import (
+    RecordedConstruct,
+)
 
 _ID_HELP = "an ID has only letters, digits, - and _, and starts with a letter or a digit"
 
 
-def evaluation_decoders(recorded: Iterable[Mapping[str, Any]]) -> Decoders:
+def evaluation_decoders(recorded: Iterable[RecordedConstruct]) -> Decoders:
     types: dict[str, str] = {}
     for entry in recorded:
-        types.setdefault(entry["id"], entry["type"])
+        if entry["id"] is not None:
+            types.setdefault(entry["id"], entry["type"])
 
     def construct(id: str) -> ConstructRef:
         return ConstructRef(id, types.get(id, ""))
@@ -60,7 +64,7 @@ class ConstructChecker:
         self._ambiguous: set[str] = set()
         self._repeated: set[str] = set()
 
-    def check(self, recorded: Sequence[Mapping[str, Any]]) -> list[Construct[Any]]:
+    def check(self, recorded: Sequence[RecordedConstruct]) -> list[Construct[Any]]:
         """The valid constructs that refer only to valid constructs."""
         valid: dict[str, Construct[Any]] = {}
         users: defaultdict[str, list[str]] = defaultdict(list)
@@ -84,17 +88,18 @@ class ConstructChecker:
         return list(valid.values())
 
     def _check_one(
-        self, entry: Mapping[str, Any], settings: dict[str, Any]
+        self, entry: RecordedConstruct, settings: dict[str, Any]
     ) -> Construct[Any] | None:
-        site = Site(**entry["site"]) if entry.get("site") else None
+        site = site_from_json(entry.get("site"))
         id = entry["id"]
         infra = self._catalog.infra.get(entry["type"])
         if infra is None:
             help = "define it with define_infra, in the module that the app's `extension` names"
             self._report(f"no provider defines the construct type {entry['type']}", site, help)
             return None
-        is_named = id is not None and self._check_id(id, "the ID", site)
-        is_named = is_named and self._claim(id, infra, site)
+        is_named = (
+            id is not None and self._check_id(id, "the ID", site) and self._claim(id, infra, site)
+        )
         former = settings.pop("renamedFrom", None) if id is not None else None
         if former is not None and not self._check_id(former, "renamedFrom", site):
             former = None
@@ -107,7 +112,7 @@ class ConstructChecker:
             return None
         subject = f"this {infra.label}" if id is None else f"the {infra.label} {id}"
         try:
-            validated = infra.settings.model_validate(settings)
+            validated = infra.settings.model_validate(settings, context=self._catalog.infra)
         except ValidationError as invalid:
             common = () if id is None else COMMON_SETTINGS
             self.diagnostics += (

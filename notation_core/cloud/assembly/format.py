@@ -1,4 +1,4 @@
-"""assembly.json: writing it for the build, and loading it for every other command."""
+"""Between a graph and the JSON of an assembly: for the build, and back for every other command."""
 
 from __future__ import annotations
 
@@ -16,13 +16,19 @@ from notation_core.cloud.model.catalog import Catalog
 from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.errors import ResourceError
 from notation_core.cloud.model.values import Value
-from notation_core.shared.diagnostics import Site
+from notation_core.shared.assembly_file import (
+    ASSEMBLY_FILE,
+    FORMAT,
+    SITES_FILE,
+    AssemblyJson,
+    FunctionJson,
+    ResourceJson,
+)
+from notation_core.shared.diagnostics import site_from_json
 from notation_core.shared.errors import NotationError, describe_error
-
-# Format 1 has no `name`, and its definitions have not been through their providers' `link`.
-FORMAT = 2
-# Written beside the assembly only for `pants run`, since a comment would change it.
-SITES_FILE = "sites.json"
+from notation_core.shared.messages.assembling import (
+    Sites,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +43,7 @@ class Assembly:
     graph: Graph
     constructs: Mapping[str, str]
     """From each construct's ID to its type."""
-    functions: Mapping[str, Mapping[str, Any]]
+    functions: Mapping[str, FunctionJson]
     outputs: Mapping[str, Value]
 
     def label(self, id: str, type: str = "") -> str:
@@ -65,10 +71,10 @@ def assembly_json(
     name: str,
     extension: str | None,
     constructs: Mapping[str, str],
-    functions: Mapping[str, Mapping[str, Any]],
+    functions: Mapping[str, FunctionJson],
     outputs: Mapping[str, Value],
     graph: Graph,
-) -> dict[str, Any]:
+) -> AssemblyJson:
     return {
         "format": FORMAT,
         "stack": stack,
@@ -82,26 +88,27 @@ def assembly_json(
     }
 
 
-def _resource_json(definition: Definition) -> dict[str, Any]:
-    links = {
-        "dependencies": dict(sorted(definition.dependencies.items())),
-        "after": list(definition.after),
-        "renamedFrom": list(definition.renamed_from),
-    }
-    return {
+def _resource_json(definition: Definition) -> ResourceJson:
+    entry: ResourceJson = {
         "id": definition.id,
         "type": definition.resource.type,
         "construct": definition.group,
         "config": encode(definition.config),
-        **{name: value for name, value in links.items() if value},
     }
+    if definition.dependencies:
+        entry["dependencies"] = dict(sorted(definition.dependencies.items()))
+    if definition.after:
+        entry["after"] = list(definition.after)
+    if definition.renamed_from:
+        entry["renamedFrom"] = list(definition.renamed_from)
+    return entry
 
 
 def load_assembly(folder: Path | str) -> Assembly:
     folder = Path(folder)
-    path = folder / "assembly.json"
+    path = folder / ASSEMBLY_FILE
     try:
-        data = json.loads(path.read_bytes())
+        data: AssemblyJson = json.loads(path.read_bytes())
         if data["format"] > FORMAT:
             raise NotationError(
                 f"{path} has format {data['format']}, and this version of Notation reads up to "
@@ -119,10 +126,10 @@ def load_assembly(folder: Path | str) -> Assembly:
         ) from None
 
 
-def _from_json(folder: Path, data: Mapping[str, Any]) -> Assembly:
+def _from_json(folder: Path, data: AssemblyJson) -> Assembly:
     catalog = load_catalog(folder, data["extension"])
     sites_file = folder / SITES_FILE
-    sites = json.loads(sites_file.read_bytes()) if sites_file.exists() else {}
+    sites: Sites = json.loads(sites_file.read_bytes()) if sites_file.exists() else {}
     definitions: Sequence[Definition] = [
         catalog.resource(entry["type"], entry["id"])(
             entry["id"],
@@ -131,7 +138,7 @@ def _from_json(folder: Path, data: Mapping[str, Any]) -> Assembly:
             after=entry.get("after", ()),
             renamed_from=entry.get("renamedFrom", ()),
             group=entry["construct"],
-            site=Site(**sites[entry["id"]]) if entry["id"] in sites else None,
+            site=site_from_json(sites.get(entry["id"])),
         )
         for entry in data["resources"]
     ]

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from notation_core.cloud.assembly.invalid_settings import suggestion
 from notation_core.cloud.graph.encoding import Decoders, decode
 from notation_core.cloud.model.values import Value
 from notation_core.shared.diagnostics import Diagnostic
-
-Shape = Mapping[str, Any]
+from notation_core.shared.messages.assembling import (
+    ReadJson,
+)
+from notation_core.shared.messages.evaluation import (
+    Shape,
+)
 
 _DATA_HELP = "put plain values in a shared module, and import that with no attribute"
 
@@ -25,7 +28,7 @@ class Reads:
 
 
 def resolve_reads(
-    reads: Sequence[Mapping[str, Any]],
+    reads: Sequence[ReadJson],
     exports: Mapping[str, Shape],
     decoders: Decoders,
     partial: bool,
@@ -55,7 +58,7 @@ def exported_outputs(exports: Mapping[str, Shape], decoders: Decoders) -> dict[s
 
 
 def _follow(
-    read: Mapping[str, Any], exports: Mapping[str, Shape], partial: bool
+    read: ReadJson, exports: Mapping[str, Shape], partial: bool
 ) -> tuple[tuple[str, ...], Shape | None, Diagnostic | None]:
     module, _, export = read["key"].partition("#")
     if read["key"] not in exports:

@@ -164,7 +164,8 @@ class Resolver:
         return {name: derived.get(name) for name in names}
 
     def _code(self, function: str) -> Any:
-        code = self.assembly.functions.get(function, {}).get("code")
+        described = self.assembly.functions.get(function)
+        code = described and described.get("code")
         if code is None:
             raise ResourceError(f"the assembly has no code for {function}. Build it again")
         return dict(code)

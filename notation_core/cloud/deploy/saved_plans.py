@@ -15,6 +15,9 @@ from notation_core.cloud.deploy.changes import Observed
 from notation_core.cloud.deploy.planner import Plan
 from notation_core.cloud.deploy.resolving import Resolver
 from notation_core.cloud.state.model import Snapshot
+from notation_core.shared.assembly_file import (
+    ASSEMBLY_FILE,
+)
 from notation_core.shared.errors import NotationError
 
 FORMAT = 1
@@ -96,7 +99,7 @@ class SavedPlan:
 
 def _build_digest(assembly: Assembly) -> str:
     """The assembly has each zip's digest."""
-    digest = hashlib.sha256((assembly.folder / "assembly.json").read_bytes())
+    digest = hashlib.sha256((assembly.folder / ASSEMBLY_FILE).read_bytes())
     for path in sorted(assembly.folder.glob("extension/**/*")):
         if path.is_file() and "__pycache__" not in path.parts:
             digest.update(hashlib.sha256(path.read_bytes()).digest())

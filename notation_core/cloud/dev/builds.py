@@ -8,6 +8,10 @@ import time
 from pathlib import Path
 
 from notation_core.cloud.dev.console import Console
+from notation_core.shared.assembly_file import (
+    ASSEMBLY_FILE,
+)
+from notation_core.shared.messages.dev import FinishedBuild
 
 _LABEL = "build"
 _WAIT_SECONDS = 0.25
@@ -35,7 +39,7 @@ class FolderBuilds:
 
     def _stamp(self) -> list[tuple[Path, int, int]]:
         try:
-            files = [self._folder / "assembly.json", *sorted(self._folder.glob("functions/*.zip"))]
+            files = [self._folder / ASSEMBLY_FILE, *sorted(self._folder.glob("functions/*.zip"))]
             return [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in files]
         except OSError:
             return []
@@ -63,14 +67,15 @@ class PantsBuilds:
         *lines, self._unfinished_line = (self._unfinished_line + self._log.read()).split(b"\n")
         newest = None
         for line in lines:
-            newest = self._take(**json.loads(line)) or newest
+            newest = self._take(json.loads(line)) or newest
         return newest
 
     def stop(self) -> None:
         self._log.close()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _take(self, messages: str, folder: str | None) -> Path | None:
+    def _take(self, build: FinishedBuild) -> Path | None:
+        messages, folder = build["messages"], build["folder"]
         if messages:
             self._console.say(_LABEL, messages)
         if folder is None:

@@ -13,9 +13,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 from notation_core.cloud.dev.console import Console
+from notation_core.shared.messages.dev import Invocation, WorkerReply
 
 _WORKER = resources.files("notation_core") / "sdk/dev/worker.mjs"
 _START_SECONDS = 30
@@ -80,13 +80,13 @@ class _Worker:
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def exchange(self, request: object, seconds: float) -> dict[str, Any]:
+    def exchange(self, request: Invocation | None, seconds: float) -> WorkerReply:
         """Sends `request`, unless it is None, and waits for a reply."""
         try:
             self._socket.settimeout(seconds)
             if request is not None:
                 self._socket.sendall(json.dumps(request).encode() + b"\n")
-            reply: dict[str, Any] = json.loads(self._replies.readline())
+            reply: WorkerReply = json.loads(self._replies.readline())
         except TimeoutError:
             message = f"Task timed out after {seconds:.2f} seconds"
             raise InvocationError("Sandbox.Timedout", message) from None
@@ -125,7 +125,7 @@ class LocalFunction:
             raise
         if "error" in reply:
             raise InvocationError(reply["error"]["errorType"], reply["error"]["errorMessage"])
-        return str(reply["payload"])
+        return reply["payload"]
 
     def retire(self) -> None:
         """Ends idle processes now, and busy ones as they finish."""
@@ -145,7 +145,7 @@ class LocalFunction:
     def is_busy(self) -> bool:
         return bool(self._busy)
 
-    def _run(self, event: object) -> dict[str, Any]:
+    def _run(self, event: object) -> WorkerReply:
         worker, is_warm = self._take()
         reusable = False
         try:
@@ -177,7 +177,7 @@ class LocalFunction:
             self._busy.add(worker)
             return worker, is_warm
 
-    def _request(self, event: object) -> dict[str, Any]:
+    def _request(self, event: object) -> Invocation:
         context = {
             "awsRequestId": str(uuid.uuid4()),
             "functionName": self.spec.name,

@@ -9,8 +9,12 @@ from typing import Any
 
 from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.infra import Construct, Infra, S
+from notation_core.cloud.model.settings import HandlerRef
 from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import Value
+from notation_core.shared.assembly_file import (
+    FunctionSummary,
+)
 from notation_core.shared.diagnostics import Diagnostic, Note, Severity, Site
 
 
@@ -22,7 +26,7 @@ class ResourceGroup:
         self.type = construct.type
         self.site = construct.site
         self.resources: list[Definition] = []
-        self.function: dict[str, Any] | None = None
+        self.function: FunctionSummary | None = None
         self.code: Mapping[str, str] | None = None
         self._construct = construct
 
@@ -88,16 +92,22 @@ class App:
 
     def __init__(
         self,
+        types: Mapping[str, Infra[Any]],
         constructs: Iterable[Construct[Any]],
         handlers: Mapping[str, Mapping[str, str]],
         reads: Mapping[str, Mapping[str, Value]],
         with_es_modules: Iterable[str],
     ) -> None:
+        self.types = types
+        self._wired: defaultdict[str, list[Construct[Any]]] = defaultdict(list)
         self._by_id: dict[str, Construct[Any]] = {}
         self._by_type: defaultdict[str, list[Construct[Any]]] = defaultdict(list)
         for construct in sorted(constructs, key=lambda item: item.id):
             self._by_id[construct.id] = construct
             self._by_type[construct.type].append(construct)
+            for value in vars(construct.settings).values():
+                if isinstance(value, HandlerRef):
+                    self._wired[value.function].append(construct)
         self._handlers = handlers
         self._reads = reads
         self._with_es_modules = frozenset(with_es_modules)
@@ -108,6 +118,10 @@ class App:
 
     def all(self, infra: Infra[S]) -> Sequence[Construct[S]]:
         return self._by_type[infra.type]
+
+    def wired_to(self, function: str) -> Sequence[Construct[Any]]:
+        """The constructs that have one of a function's handlers as a setting."""
+        return self._wired[function]
 
     def handlers(self, function: str) -> dict[str, str]:
         """From the name of each of a function's handlers to its kind."""

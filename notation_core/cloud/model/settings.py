@@ -100,3 +100,17 @@ class OfType:
             raise PydanticCustomError("kind", message, {"type": self.type})
 
         return core_schema.no_info_after_validator_function(check, handler(source))
+
+
+@dataclass(frozen=True)
+class Spelt:
+    """Gives an annotation's type in TypeScript, where that is not the one that Python implies."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Named:
+    """Has the SDK export an annotation's type under this name."""
+
+    name: str

@@ -1,6 +1,7 @@
 import type * as Public from "@notation/aws/core";
-import { asConstruct, declare, factory } from "../evaluation/constructs.ts";
-import { outputsOf, outputValue } from "../evaluation/outputs.ts";
+import { factory } from "../evaluation/constructs.ts";
+import { constructFactory } from "../evaluation/factories.ts";
+import { outputValue } from "../evaluation/outputs.ts";
 import { Mistake } from "../evaluation/problems.ts";
 import { allDefined, labelOf, type Later, meaningOf } from "../evaluation/values.ts";
 
@@ -43,8 +44,5 @@ export const defineConstruct = ((type: string, outputs: readonly string[]) => {
       'write defineConstruct("acme/topic", ["arn"])',
     );
   }
-  return (settings: unknown) => {
-    const owner = declare(type, type, settings);
-    return asConstruct(owner, outputsOf(owner, outputs));
-  };
+  return constructFactory({ call: type, type, namedBy: "id", outputs });
 }) as typeof Public.defineConstruct;

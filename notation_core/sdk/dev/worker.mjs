@@ -7,7 +7,7 @@ import { pathToFileURL } from "node:url";
 
 const channel = new Socket({ fd: Number(process.argv[2]) });
 channel.on("end", () => process.exit()).on("error", () => process.exit());
-/** @param {object} message */
+/** @param {import("../messages.d.ts").WorkerReply} message */
 const send = (message) => channel.write(`${JSON.stringify(message)}\n`);
 
 /** @param {any} error */
@@ -34,6 +34,7 @@ async function load(entry) {
 async function serve(handler) {
   send({});
   for await (const line of createInterface({ input: channel })) {
+    /** @type {import("../messages.d.ts").Invocation} */
     const { event, context, deadline } = JSON.parse(line);
     const getRemainingTimeInMillis = () => Math.max(0, deadline - Date.now());
     try {

@@ -1,28 +1,27 @@
 // The record of what an app declares. Python checks the settings and expands each construct.
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { Factory } from "@notation/aws/core";
+import type { RecordedConstruct } from "../messages.d.ts";
 import type { Owner } from "./outputs.ts";
 import { Mistake, report } from "./problems.ts";
-import { callSite, type Site } from "./sites.ts";
-import { capture, isRecord, type Json, labelOf, type Later, withMeaning } from "./values.ts";
+import { callSite } from "./sites.ts";
+import { capture, isRecord, type Json, labelOf, type Later, meaningOf, withMeaning } from "./values.ts";
 
-type Phase = "infra" | "runtime";
+type Phase = RecordedConstruct["phase"];
 
-interface Construct<Setting> {
-  type: string;
-  id: string | null;
-  settings: Record<string, Setting>;
-  site: Site | null;
-  phase: Phase;
+interface Construct extends RecordedConstruct {
+  settings: Record<string, Later>;
+  /** Whether its purpose is to wire a handler. */
+  wires: boolean;
 }
 
 /** The records of one declaration, from each run that loaded its module. The first one counts. */
-type Repeats = Construct<Later>[];
+type Repeats = Construct[];
 
 export const progress: { phase: Phase; run: number } = { phase: "infra", run: 0 };
 
-const declarations = new Map<unknown, Repeats>();
-const repeatsOf = new WeakMap<Owner, { own: Construct<Later>; all: Repeats }>();
+const recorded = new Map<unknown, Repeats>();
+const repeatsOf = new WeakMap<Owner, { own: Construct; all: Repeats }>();
 const statement = new AsyncLocalStorage<string>();
 const counts = new Map<string, number>();
 
@@ -37,8 +36,8 @@ function repeatsFor(type: string): Repeats {
     counts.set(inThisRun, (counts.get(inThisRun) ?? 0) + 1);
     key = `${counts.get(inThisRun)} ${type} ${name}`;
   }
-  if (!declarations.has(key)) declarations.set(key, []);
-  return declarations.get(key)!;
+  if (!recorded.has(key)) recorded.set(key, []);
+  return recorded.get(key)!;
 }
 
 /** What stands for the declaration, whichever run made `owner`. */
@@ -61,7 +60,8 @@ export function record(type: string, id: string | null, given: Record<string, un
     entries.map(([name, value]) => [name, capture(value, name, site)]),
   );
   const repeats = repeatsFor(type);
-  repeats.push({ type, id, settings, site, phase: progress.phase });
+  const wires = entries.some(([, value]) => meaningOf(value)?.isWiring);
+  repeats.push({ type, id, settings, site, phase: progress.phase, wires });
   return repeats;
 }
 
@@ -101,12 +101,11 @@ export function asConstruct<T extends object>(owner: Owner, members: T): T {
  * Every construct as JSON. What a reported mistake spoiled is left out, so that it causes no second
  * message: the one setting, or the whole construct if its purpose is to wire a handler.
  */
-export function finishedConstructs(): Construct<Json>[] {
-  return [...declarations.values()].flatMap((repeats) => {
-    const construct = repeats[0]!;
+export function finishedConstructs(): RecordedConstruct[] {
+  return [...recorded.values()].flatMap((repeats) => {
+    const { wires, ...construct } = repeats[0]!;
     const all = Object.entries(construct.settings).map(([name, later]) => [name, later()] as const);
     const sound = all.filter((entry): entry is [string, Json] => entry[1] !== undefined);
-    const wires = construct.id === null || construct.type === "aws/schedule";
     if (wires && sound.length < all.length) return [];
     return [{ ...construct, settings: Object.fromEntries(sound) }];
   });

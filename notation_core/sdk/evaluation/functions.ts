@@ -1,17 +1,13 @@
 // The members that every function has, whether infra holds the function or a stand-in for it.
-import type { LambdaFunction } from "@notation/aws/lambda";
-import { grantOn, type Owner, outputsOf } from "./outputs.ts";
+import { FUNCTION } from "../runtime/catalog.ts";
+import { membersOf } from "./factories.ts";
+import type { Owner } from "./outputs.ts";
 import { Mistake } from "./problems.ts";
 
 /** From each result of `lambda()` to its construct. */
 export const declaredFunctions = new WeakMap<object, Owner>();
 
-export function functionMembers(owner: Owner): LambdaFunction {
-  return {
-    ...outputsOf(owner, ["id", "name", "arn", "logGroupName"]),
-    grantInvoke: () => grantOn(owner, ["InvokeFunction"]),
-  };
-}
+export const functionMembers = (owner: Owner): object => membersOf(owner, FUNCTION);
 
 /** For a helper of infra whose result's `handle` is used. A bundle has `lambda()` in its place. */
 export function checkDeclared(result: unknown): unknown {

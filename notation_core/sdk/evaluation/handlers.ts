@@ -1,17 +1,11 @@
 // Handlers: made by `handle`, named after their exports, and checked where infra wires them.
 import type { HandlerKind } from "@notation/aws/lambda";
+import type { RecordedHandler } from "../messages.d.ts";
 import { declarationOf, prefer } from "./constructs.ts";
 import type { Owner } from "./outputs.ts";
 import { Mistake, report } from "./problems.ts";
 import { callSite, type Site } from "./sites.ts";
 import { type Json, labelOf, meaningOf, withMeaning } from "./values.ts";
-
-export const HANDLER_KINDS: readonly HandlerKind[] = [
-  "apiRequest",
-  "jwtAuthorizedApiRequest",
-  "queueMessage",
-  "eventBridgeScheduledEvent",
-];
 
 export interface HandlerRecord {
   readonly owner: Owner;
@@ -92,7 +86,7 @@ export function wired(value: unknown, call: string, kinds: readonly HandlerKind[
     );
     return undefined;
   };
-  return withMeaning({}, { label: labelOf(value), encode });
+  return withMeaning({}, { label: labelOf(value), isWiring: true, encode });
 }
 
 /** Names each handler that `module` exports, unless an earlier export has named it. */
@@ -107,7 +101,7 @@ export function nameHandlers(module: string, exports: Iterable<[string, unknown]
 export function finishedHandlers(
   modules: ReadonlyMap<string, Record<string, unknown>>,
   allLoaded: boolean,
-): object[] {
+): RecordedHandler[] {
   const byFunction = new Map<object, Map<string, HandlerRecord>>();
   for (const [value, handler] of created) {
     const { owner, name, kind, module, site } = handler;
@@ -134,7 +128,7 @@ export function finishedHandlers(
     const [first] = [...siblings.keys()].sort();
     if (first !== undefined) prefer(siblings.get(first)!.owner);
     return [...siblings.values()].map(({ owner, name, kind, module, site }) => {
-      return { function: owner.id(), name, kind, module, site };
+      return { function: owner.id()!, name: name!, kind: kind!, module: module!, site };
     });
   });
 }

@@ -4,6 +4,7 @@ import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { format } from "node:util";
+import type { EvaluationRecord, Manifest, ManifestRun } from "../messages.d.ts";
 import { declaring, finishedConstructs, progress } from "./constructs.ts";
 import { checkDeclared } from "./functions.ts";
 import { finishedHandlers, nameHandlers } from "./handlers.ts";
@@ -15,28 +16,6 @@ import { type Site, trackSites } from "./sites.ts";
 import { linkStandIns, type Namespace } from "./stand-in.ts";
 import { beginTrial, endTrial, explainFailedTrial, guardTrials, unforeseen } from "./trials.ts";
 import { limitEnvironment, variablesUsed } from "./variables.ts";
-
-interface Module {
-  path: string;
-  /** The compiled file, before its extension. */
-  stem: string;
-}
-
-/** One runtime module, with its own copies of what it imports. */
-interface Run {
-  /** In dependency order, each with the names that it declares itself. The root is last. */
-  modules: (Module & { exports: string[] })[];
-  isIsolated: boolean;
-}
-
-interface Manifest {
-  root: string;
-  infra: (Module & { key: string })[];
-  runs: Run[];
-  shared: string[];
-  sources: string[];
-  env: string[];
-}
 
 /** Pants caches a process only if it exits with 0. */
 const EXIT_NOT_CACHEABLE = 75;
@@ -98,7 +77,7 @@ function guardProcess(): void {
 }
 
 /** Each module is loaded by itself, so that independent mistakes are reported together. */
-async function load(module: Module, query = ""): Promise<Namespace | undefined> {
+async function load(module: { path: string; stem: string }, query = ""): Promise<Namespace | undefined> {
   loading = { path: module.path, line: 1, column: 1 };
   const stuck = new Promise<never>((_, reject) => (abandonLoad = reject));
   let namespace;
@@ -114,7 +93,11 @@ async function load(module: Module, query = ""): Promise<Namespace | undefined> 
 }
 
 /** Adds the run's modules to `runtime`. False if its root failed. */
-async function perform(run: Run, query: string, runtime: Map<string, Namespace>): Promise<boolean> {
+async function perform(
+  run: ManifestRun,
+  query: string,
+  runtime: Map<string, Namespace>,
+): Promise<boolean> {
   progress.run += 1;
   const last = run.modules.at(-1)!;
   const own = await load(last, query);
@@ -131,7 +114,7 @@ async function perform(run: Run, query: string, runtime: Map<string, Namespace>)
   return true;
 }
 
-async function evaluate(): Promise<object> {
+async function evaluate(): Promise<EvaluationRecord> {
   const infra = new Map<string, Namespace | undefined>();
   for (const module of manifest.infra) infra.set(module.path, await load(module));
 

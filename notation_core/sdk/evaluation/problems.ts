@@ -1,17 +1,7 @@
-// Mistakes found during evaluation, in the JSON form of notation_core.diagnostics.Diagnostic.
+// Mistakes found during evaluation.
 import { inspect } from "node:util";
+import type { DiagnosticJson as Problem, NoteJson as Note } from "../messages.d.ts";
 import { type Site, siteOf, withoutSandbox } from "./sites.ts";
-
-interface Note {
-  message: string;
-  site: Site | null;
-}
-
-interface Problem extends Note {
-  help: string;
-  notes: Note[];
-  severity: "error";
-}
 
 const found = new Map<string, Problem>();
 const thrown = new Set<unknown>();

@@ -1,13 +1,8 @@
 // Describes an infra module's exports, so that the assembler can tell where each read ends.
-import { isRecord, type Json, meaningOf } from "./values.ts";
+import type { Shape } from "../messages.d.ts";
+import { isRecord, meaningOf } from "./values.ts";
 
 type Members = Record<string, Shape>;
-
-export type Shape =
-  | { kind: "output"; value: Json }
-  | { kind: "construct"; id: string; members: Members }
-  | { kind: "object"; members: Members; array?: true }
-  | { kind: "function" | "plain" };
 
 const PLAIN: Shape = { kind: "plain" };
 const MAX_DEPTH = 64;

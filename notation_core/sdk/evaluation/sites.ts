@@ -3,12 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { SourceMap } from "node:module";
 import path from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import type { SiteJson } from "../messages.d.ts";
 
-export interface Site {
-  path: string;
-  line: number;
-  column: number;
-}
+export type Site = SiteJson;
 
 // An ES module's frame has a URL, and that of CommonJS a path.
 const FRAME = /^\s+at (?:async |.*? \()?((?:file:\/\/)?\/.+):(\d+):(\d+)\)?$/gm;

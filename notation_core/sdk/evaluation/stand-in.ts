@@ -1,6 +1,7 @@
 // What infra gets from a `type: "runtime"` import. The runtime module has not run yet, so a stand-in
 // does not know whether it is a handler, a function's declaration or neither until it is linked.
 import { inspect } from "node:util";
+import { FUNCTION_MEMBERS } from "../runtime/catalog.ts";
 import { progress } from "./constructs.ts";
 import { declaredFunctions, functionMembers } from "./functions.ts";
 import { asReference, createdHandler, encodeHandler } from "./handlers.ts";
@@ -11,7 +12,7 @@ import { meaningOf, withMeaning } from "./values.ts";
 
 export type Namespace = Record<string, unknown>;
 
-const FUNCTION_MEMBERS = ["id", "name", "arn", "logGroupName", "grantInvoke"];
+const isFunctionMember = (key: string) => FUNCTION_MEMBERS.some((member) => member === key);
 const SHARE_HELP =
   "infra can only wire a runtime module's handlers and pass on its functions; " +
   'move other shared code to a module with no type: "infra" import';
@@ -56,7 +57,7 @@ function createStandIn(module: string, name: string): object {
       });
       return viaHandler;
     }
-    if (!FUNCTION_MEMBERS.includes(key)) {
+    if (!isFunctionMember(key)) {
       throw new Mistake(`infra cannot use ${name}.${key}, from ${module}`, SHARE_HELP);
     }
     checks.push(() => {
@@ -93,7 +94,7 @@ function lazyFunction(label: string, resolve: () => unknown): object {
   let members: object | undefined;
   const value = opaque(label, {}, (key) => {
     if (key === "id" && progress.phase === "infra") throw notKnownYet(label, `${label}.id`);
-    if (FUNCTION_MEMBERS.includes(key)) return Reflect.get((members ??= functionMembers(owner)), key);
+    if (isFunctionMember(key)) return Reflect.get((members ??= functionMembers(owner)), key);
     const help = `infra can use these: ${FUNCTION_MEMBERS.join(", ")}`;
     throw new Mistake(`${label} has no member ${key} in infra`, help);
   });

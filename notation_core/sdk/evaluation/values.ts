@@ -12,6 +12,8 @@ export interface Meaning {
   /** For messages, such as "the output orders.url". */
   readonly label: string;
   readonly isOutput?: boolean;
+  /** Whether it is a handler that the construct is there to wire. */
+  readonly isWiring?: boolean;
   /** `site` is the call that the object was passed to. */
   encode(site: Site | null): Json | undefined;
   /** The object that stands for this one in an infra module's exports. */

@@ -1,14 +1,10 @@
 // Evaluation sees only the declared variables. What it does with the others is recorded.
 import { syncBuiltinESMExports } from "node:module";
-import { callerSite, type Site } from "./sites.ts";
+import type { UnsetVariable, VariableAccess } from "../messages.d.ts";
+import { callerSite } from "./sites.ts";
 
-interface Access {
-  name: string;
-  site: Site;
-}
-
-const unset = new Map<string, Access & { isOwn: boolean }>();
-const setByPackages = new Map<string, Access>();
+const unset = new Map<string, UnsetVariable>();
+const setByPackages = new Map<string, VariableAccess>();
 
 /** The reads of variables that are not there, and the calls in which a package set one. */
 export const variablesUsed = () => ({

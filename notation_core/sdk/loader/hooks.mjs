@@ -48,7 +48,7 @@ export function load(url, context, next) {
  * A module that shows a CommonJS or JSON package as a bundle sees it. Node alone finds only some
  * of its named exports, and ignores `__esModule`.
  * @param {string} url
- * @param {import("./modules.mjs").PackageImport} wanted
+ * @param {import("../messages.d.ts").PackageUse} wanted
  */
 function facade(url, { names, isNodeModule }) {
   const from = JSON.stringify(url) + (url.endsWith(".json") ? ' with { type: "json" }' : "");

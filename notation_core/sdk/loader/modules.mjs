@@ -5,9 +5,8 @@ import { readFileSync } from "node:fs";
 import path from "node:path";
 
 /**
- * @typedef {{ owner: string, names: string[], isNodeModule: boolean }} PackageImport
- * @typedef {{ code: string, map: { sources: string[] }, packages: Record<string, PackageImport> }} Module
- * @typedef {{ format: number, root: string, modules: Record<string, Module>, conditions?: string[] }} Table
+ * @typedef {import("../messages.d.ts").TableModule} Module
+ * @typedef {import("../messages.d.ts").ModuleTable} Table
  */
 
 const FORMAT = 1;
@@ -88,7 +87,7 @@ export class Modules {
     if (table.format !== FORMAT) {
       throw plainError("This loader hook is from another version of Notation. Run notation types.");
     }
-    for (const name of table.conditions ?? []) this.conditions.add(name);
+    for (const name of table.conditions) this.conditions.add(name);
     const root = path.resolve(folder, table.root);
     for (const [name, module] of Object.entries(table.modules)) {
       module.map.sources = module.map.sources.map((source) => path.join(root, source));

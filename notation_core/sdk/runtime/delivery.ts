@@ -1,51 +1,44 @@
 // What a deploy delivers to a function, in the variable NOTATION_RUNTIME.
 import { inflateSync } from "node:zlib";
 
-interface Match {
-  routeKey?: string;
-  apiId?: string;
-  queueArn?: string;
-}
+/** A route's `apiId` and `routeKey`, or one ARN under a key such as `queueArn`. */
+type Match = Record<string, string | undefined>;
+type ByExport = Record<string, string[]>;
 
-interface PlainForm {
+/** The plain form has `dispatch`. The compact one has `routes`, and sections such as `queues`. */
+interface Form {
   dispatch?: Record<string, { export: string; match: Match }>;
-  outputs?: Record<string, unknown>;
-}
-
-interface CompactForm {
-  routes?: Record<string, Record<string, string[]>>;
-  queues?: Record<string, string[]>;
+  routes?: Record<string, ByExport>;
   outputs?: Record<string, unknown>;
 }
 
 interface Delivery {
-  /** From `sourceKey` to the name of the handler. */
+  /** From `routeSource`, or an ARN, to the name of the handler. */
   targets: Map<string, string>;
   outputs: Map<string, unknown>;
 }
 
-export const sourceKey = (match: Match): string =>
-  match.queueArn ?? `${match.apiId} ${match.routeKey}`;
+export const routeSource = ({ apiId, routeKey }: Match): string => `${apiId} ${routeKey}`;
 
 function decode(encoded: string): Delivery {
-  const form: PlainForm & CompactForm = JSON.parse(
+  const { dispatch = {}, routes = {}, outputs = {}, ...sections }: Form = JSON.parse(
     encoded.startsWith("z1:")
       ? inflateSync(Buffer.from(encoded.slice(3), "base64")).toString()
       : encoded,
   );
   const targets = new Map<string, string>();
-  for (const entry of Object.values(form.dispatch ?? {})) {
-    targets.set(sourceKey(entry.match), entry.export);
+  for (const { match, export: name } of Object.values(dispatch)) {
+    targets.set(match.routeKey ? routeSource(match) : Object.values(match)[0]!, name);
   }
-  for (const [apiId, routes] of Object.entries(form.routes ?? {})) {
-    for (const [name, routeKeys] of Object.entries(routes)) {
-      for (const routeKey of routeKeys) targets.set(sourceKey({ apiId, routeKey }), name);
+  for (const [apiId, byExport] of Object.entries(routes)) {
+    for (const [name, routeKeys] of Object.entries(byExport)) {
+      for (const routeKey of routeKeys) targets.set(routeSource({ apiId, routeKey }), name);
     }
   }
-  for (const [name, queueArns] of Object.entries(form.queues ?? {})) {
-    for (const queueArn of queueArns) targets.set(sourceKey({ queueArn }), name);
+  for (const [name, arns] of Object.values<ByExport>(sections).flatMap(Object.entries)) {
+    for (const arn of arns) targets.set(arn, name);
   }
-  return { targets, outputs: new Map(Object.entries(form.outputs ?? {})) };
+  return { targets, outputs: new Map(Object.entries(outputs)) };
 }
 
 let latest: { encoded: string; decoded: Delivery } | undefined;

@@ -1,10 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import type { HandlerKind } from "@notation/aws/lambda";
-import type { ApiRequest, JwtApiRequest, QueueEvent } from "@notation/aws/lambda.fn";
-import { delivery, sourceKey } from "./delivery.ts";
+import type { ApiRequest, JwtApiRequest } from "@notation/aws/lambda.fn";
+import { ARN_SOURCES } from "./catalog.ts";
+import { delivery, routeSource } from "./delivery.ts";
 
 type Body = (event: unknown, context: unknown) => unknown;
-type Incoming = Partial<ApiRequest & QueueEvent & { export: unknown }> | null | undefined;
+type Incoming = Partial<ApiRequest & { export: unknown }> | null | undefined;
 
 // What API Gateway itself would answer, had the route kept its authorizer.
 const UNAUTHORIZED = {
@@ -31,16 +32,19 @@ export function dispatcher(
     if (typeof event?.routeKey === "string") {
       const { routeKey } = event;
       const apiId = event.requestContext?.apiId ?? event.apiId;
-      const name = delivery().targets.get(sourceKey({ apiId, routeKey }));
+      const name = delivery().targets.get(routeSource({ apiId, routeKey }));
       const source = `the route ${routeKey} of API ${apiId}`;
       const body = find(name, ["apiRequest", "jwtAuthorizedApiRequest"], source);
       if (needToken.has(name) && !hasVerifiedToken(event)) return UNAUTHORIZED;
       return body({ ...event, apiId, ...decodedBody(event) }, context);
     }
-    const queueArn = event?.Records?.[0]?.eventSourceARN;
-    if (queueArn !== undefined) {
-      const name = delivery().targets.get(sourceKey({ queueArn }));
-      return find(name, ["queueMessage"], `the queue ${queueArn}`)(event, context);
+    for (const { noun, path } of ARN_SOURCES) {
+      const arn = arnIn(event, path);
+      if (arn === undefined) continue;
+      // Two kinds of event may name their source in one place.
+      const alike = ARN_SOURCES.filter((other) => arnIn(event, other.path) === arn);
+      const kinds = alike.map((other) => other.kind);
+      return find(delivery().targets.get(arn), kinds, `the ${noun} ${arn}`)(event, context);
     }
     if (event?.export !== undefined) {
       const source = `a schedule under the export ${JSON.stringify(event.export)}`;
@@ -48,6 +52,11 @@ export function dispatcher(
     }
     throw new Error("This event has no route, queue or export, so no handler matches it.");
   };
+}
+
+function arnIn(event: unknown, path: readonly (string | number)[]): string | undefined {
+  const found = path.reduce((holder, step) => Object(holder)[step], event);
+  return typeof found === "string" ? found : undefined;
 }
 
 function hasVerifiedToken(event: object): boolean {

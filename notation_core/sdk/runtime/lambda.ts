@@ -1,19 +1,14 @@
 // The runtime half of `lambda()`. The compiler has removed the call's settings.
 import type { HandlerKind } from "@notation/aws/lambda";
+import { FUNCTION_MEMBERS, HANDLER_KINDS } from "./catalog.ts";
 
 const same = <Body>(body: Body): Body => body;
 
 /* @__NO_SIDE_EFFECTS__ */
 export function lambda(): { handle: Record<HandlerKind, typeof same> } {
-  const declared = {
-    handle: {
-      apiRequest: same,
-      jwtAuthorizedApiRequest: same,
-      queueMessage: same,
-      eventBridgeScheduledEvent: same,
-    },
-  };
-  for (const member of ["id", "name", "arn", "logGroupName", "grantInvoke"]) {
+  const makers = HANDLER_KINDS.map((kind) => [kind, same]);
+  const declared = { handle: Object.fromEntries(makers) };
+  for (const member of FUNCTION_MEMBERS) {
     Object.defineProperty(declared, member, {
       get() {
         throw new Error(

@@ -1,7 +1,7 @@
+import { OUTPUT_NAMES } from "./catalog.ts";
 import { lookUp } from "./look-up.ts";
 
 const STORE = Symbol.for("notation.testOutputs");
-const OUTPUT_NAMES = ["url", "arn", "id", "name", "logGroupName"];
 
 // On the global object, since a test runner may load this module more than once.
 const holder = globalThis as { [STORE]?: Map<string, unknown> };

@@ -1,3 +1,4 @@
+// The events of sources other than an API are in services.d.ts.
 declare module "@notation/aws/lambda.fn" {
   import type { Context } from "@notation/aws/core";
   export type { Context, Handler } from "@notation/aws/core";
@@ -64,33 +65,9 @@ declare module "@notation/aws/lambda.fn" {
     cookies?: string[];
   }
 
-  export interface QueueMessage {
-    messageId: string;
-    body: string;
-    receiptHandle?: string;
-    md5OfBody?: string;
-    eventSource?: string;
-    eventSourceARN?: string;
-    awsRegion?: string;
-    attributes?: Strings;
-    messageAttributes?: Record<
-      string,
-      { dataType: string; stringValue?: string; binaryValue?: string } | undefined
-    >;
-  }
-
-  export interface QueueEvent {
-    Records: QueueMessage[];
-  }
-
   /** The messages of a batch to deliver again. The rest are deleted. */
   export interface BatchResult {
     batchItemFailures: { itemIdentifier: string }[];
-  }
-
-  export interface ScheduledEvent {
-    /** When the schedule fired, in ISO 8601. */
-    time: string;
   }
 
   /** A JSON reply. The second argument is a status, or options. */

@@ -30,6 +30,7 @@ from pants.util.logging import LogLevel
 
 from notation_core.builder.typegen.support import out_of_date, write_files
 from notation_core.shared.diagnostics import has_errors
+from notation_core.shared.messages.dev import FinishedBuild
 from notation_pants.compat import (
     around_each_run_of_goals,
     collect_rules,
@@ -138,10 +139,11 @@ class _Rebuilder:
         self._tell(built.messages, folder)
 
     def _tell(self, messages: str, folder: str | None) -> None:
+        build: FinishedBuild = {"messages": messages, "folder": folder}
         log = self._root / self.folder / _LOG
         # `dev` removes its folder as it ends.
         with suppress(FileNotFoundError), log.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"messages": messages, "folder": folder}) + "\n")
+            file.write(json.dumps(build) + "\n")
 
 
 _rebuilder: _Rebuilder

@@ -11,6 +11,9 @@ from pants.engine.fs import AddPrefix, Digest, MergeDigests
 from pants.engine.rules import Rule
 from pants.engine.unions import UnionRule
 
+from notation_core.shared.assembly_file import (
+    ASSEMBLY_FILE,
+)
 from notation_core.shared.diagnostics import Diagnostic, has_errors
 from notation_core.shared.errors import NotationError
 from notation_pants.compat import (
@@ -92,7 +95,7 @@ async def package_assembly(field_set: AssemblyFieldSet, report: ReportSubsystem)
     bundles = await bundle_functions(app, **implicitly())
     await describe_bundles(app.address, bundles.by_id, report.sizes)
     folders = ["functions", "extension"] if app.extension else ["functions"]
-    return await _in_output_folder(app, built.digest, ["assembly.json", *folders])
+    return await _in_output_folder(app, built.digest, [ASSEMBLY_FILE, *folders])
 
 
 def rules() -> Iterable[Rule | UnionRule]:

@@ -13,6 +13,7 @@ from pants.engine.rules import Rule
 from pants.engine.unions import UnionRule
 from pants.option.global_options import GlobalOptions
 
+from notation_core.shared.messages.run import RunContext
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
@@ -41,20 +42,17 @@ async def notation_command(
         build_cli(CliRequest(interactive=True, dev=bool(builds_log)), **implicitly()),
         find_local_node(**implicitly()),
     )
-    env = {
-        "NOTATION_ASSEMBLY": f"{{chroot}}/{_FOLDER}",
-        "NOTATION_BUILD_ROOT": build_root.path,
-        "NOTATION_APP": app.address.spec,
-        "NOTATION_APP_DIR": app.folder,
-        "NOTATION_OUTPUT_PATH": app.output_path,
-        "NOTATION_NODE": node.path,
-    }
-    if builds_log:
-        env["NOTATION_BUILDS_LOG"] = builds_log
+    context = RunContext(
+        assembly=f"{{chroot}}/{_FOLDER}",
+        build_root=build_root.path,
+        app_dir=app.folder,
+        node=node.path,
+        builds_log=builds_log or "",
+    )
     sites = await declared_sites(app, **implicitly())
     deployable = await merge_digests(MergeDigests([built.deployable, sites.digest]))
     digest = await add_prefix(AddPrefix(deployable, _FOLDER))
-    return cli.run_request(arguments, digest=digest, env=env)
+    return cli.run_request(arguments, digest, context.variables)
 
 
 @dataclass(frozen=True)

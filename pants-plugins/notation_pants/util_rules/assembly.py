@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
 from pants.engine.rules import Rule
@@ -18,8 +17,23 @@ from notation_core.builder.compiler.environment import (
     variables_not_given,
 )
 from notation_core.builder.compiler.link.uses import Read
-from notation_core.shared.assembly_file import assembly_text
-from notation_core.shared.diagnostics import Diagnostic, Site, has_errors
+from notation_core.shared.assembly_file import (
+    ASSEMBLY_FILE,
+    SITES_FILE,
+    assembly_text,
+)
+from notation_core.shared.diagnostics import (
+    Diagnostic,
+    Site,
+    has_errors,
+    site_from_json,
+)
+from notation_core.shared.messages.assembling import (
+    AssembleReply,
+    AssembleRequest,
+    ReadJson,
+    Sites,
+)
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -60,8 +74,12 @@ async def select_needs(app: AppTarget) -> _Needs:
 
 @dataclass(frozen=True)
 class _Assembled:
-    result: dict[str, Any] = field(hash=False)
+    result: AssembleReply = field(hash=False)
     extension: Digest = EMPTY_DIGEST
+
+
+def _read_json(read: Read) -> ReadJson:
+    return {"key": read.key, "path": list(read.path), "called": read.called}
 
 
 @rule(desc="Assemble an app", level=LogLevel.DEBUG)
@@ -75,12 +93,12 @@ async def assemble(app: AppTarget) -> _Assembled:
     if app.extension:
         wanted = ExtensionRequest(app.folder, app.extension)
         extension = (await package_extension(wanted, **implicitly())).digest
-    request = {
+    request: AssembleRequest = {
         "stack": app.stack,
         "app_dir": app.folder,
         "name": app.address.target_name,
-        "reads": {name: [read._asdict() for read in own] for name, own in needs.reads},
-        "with_es_modules": needs.with_es_modules,
+        "reads": {name: list(map(_read_json, own)) for name, own in needs.reads},
+        "with_es_modules": list(needs.with_es_modules),
         "extension": app.extension,
     }
     written = await store_unretained([FileContent("request.json", json.dumps(request).encode())])
@@ -119,7 +137,7 @@ async def build_app(app: AppTarget) -> BuiltApp:
     bundles = dict(bundled.by_id)
     found += _assembler_diagnostics(assembled.result, bundles)
     prebuilt = [
-        PrebuiltRequest(app, name, c["type"] == "zip", c["path"], c["site"] and Site(**c["site"]))
+        PrebuiltRequest(app, name, c["type"] == "zip", c["path"], site_from_json(c["site"]))
         for name, c in assembled.result["code"].items()
     ]
     packaged = await concurrently(package_prebuilt(each, **implicitly()) for each in prebuilt)
@@ -136,13 +154,9 @@ async def build_app(app: AppTarget) -> BuiltApp:
     if has_errors(diagnostics):
         return BuiltApp(diagnostics)
 
-    codes = {name: {"code": each.code._asdict()} for name, each in bundles.items() if each.code}
-    functions = {
-        name: {**f, **codes.get(name, {})} for name, f in assembled.result["functions"].items()
-    }
-    written = await store_unretained(
-        [FileContent("assembly.json", assembly_text(assembled.result["sections"], functions))]
-    )
+    codes = {name: each.code.to_json() for name, each in bundles.items() if each.code}
+    text = assembly_text(assembled.result["sections"], assembled.result["functions"], codes)
+    written = await store_unretained([FileContent(ASSEMBLY_FILE, text)])
     zips = [each.zip for each in bundles.values()]
     deployable = await merge_digests(MergeDigests([written, assembled.extension, *zips]))
     folders = [each.folder for each in bundles.values()]
@@ -162,12 +176,12 @@ class DeclaredSites:
 async def declared_sites(app: AppTarget) -> DeclaredSites:
     compiled = await compile_program(app, **implicitly())
     assembled = await assemble(app, **implicitly())
-    sites = {
-        id: asdict(compiled.users_site(Site(**site)))
-        for id, site in json.loads(assembled.result["sites"]).items()
+    evaluated: Sites = json.loads(assembled.result["sites"])
+    sites: Sites = {
+        id: compiled.users_site(Site(**site)).to_json() for id, site in evaluated.items()
     }
     return DeclaredSites(
-        await store_unretained([FileContent("sites.json", json.dumps(sites).encode())])
+        await store_unretained([FileContent(SITES_FILE, json.dumps(sites).encode())])
     )
 
 
@@ -178,11 +192,11 @@ def _idle_overrides(app: AppTarget, bundles: dict[str, Bundle]) -> Iterator[Diag
 
 
 def _assembler_diagnostics(
-    result: dict[str, Any], bundles: dict[str, Bundle]
+    result: AssembleReply, bundles: dict[str, Bundle]
 ) -> Iterator[Diagnostic]:
     for data in result["diagnostics"]:
         diagnostic = Diagnostic.from_json(data)
-        if data.get("read"):
+        if "read" in data:
             name, index = data["read"]
             yield from (replace(diagnostic, site=site) for site in bundles[name].reads[index][1])
         else:

@@ -15,6 +15,7 @@ from notation_core.builder.compiler.emit.bundle import BundleInputs
 from notation_core.builder.compiler.esbuild import BundleOptions
 from notation_core.builder.compiler.link.unit import Unit
 from notation_core.builder.compiler.link.uses import Read
+from notation_core.builder.compiler.provider import AWS
 from notation_core.builder.packages.uses import (
     PackageImport,
     companions_of,
@@ -35,8 +36,6 @@ from notation_pants.util_rules.packing import (
     pack_packages,
 )
 from notation_pants.util_rules.units import select_unit
-
-_DEFAULT_ARCHITECTURE = "x86_64"
 
 
 @dataclass(frozen=True)
@@ -121,11 +120,13 @@ async def with_packages(
         return prepared
     others = (use for each in batch if each.wanted for use in each.wanted.uses)
     companions = companions_of(wanted.uses, others)
-    asked = PackRequest(app.folder, wanted, app.install_scripts, _DEFAULT_ARCHITECTURE, companions)
+    asked = PackRequest(
+        app.folder, wanted, app.install_scripts, AWS.default_architecture, companions
+    )
     packages = await pack_packages(asked, **implicitly())
     if packages.has_native:
         chosen = await find_architecture(request, **implicitly())
-        asked = replace(asked, architecture=chosen.name or _DEFAULT_ARCHITECTURE)
+        asked = replace(asked, architecture=chosen.name or AWS.default_architecture)
         packages = await pack_packages(asked, **implicitly())
     sites = first_sites(prepared.imports)
     refusals = [

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pants.backend.python.subsystems.repos import PythonRepos
 from pants.backend.python.util_rules.pex_cli import PexCli
 from pants.core.goals.run import RunRequest
-from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests, RemovePrefix
+from pants.engine.fs import Digest, FileContent, MergeDigests, RemovePrefix
 from pants.engine.platform import Platform
 from pants.engine.process import Process, ProcessExecutionEnvironment
 from pants.engine.rules import Rule
@@ -92,38 +92,28 @@ class Cli:
         args: Iterable[str],
         *,
         description: str,
-        input_digest: Digest = EMPTY_DIGEST,
-        output_files: Iterable[str] = (),
-        output_directories: Iterable[str] = (),
-        env: Mapping[str, str] | None = None,
-        python_path: Iterable[str] = (),
-        level: LogLevel = LogLevel.DEBUG,
+        input_digest: Digest,
+        output_files: Iterable[str],
     ) -> Process:
         return Process(
             self._argv(".", args),
             description=description,
-            level=level,
+            level=LogLevel.DEBUG,
             input_digest=input_digest,
             output_files=output_files,
-            output_directories=output_directories,
-            env={"PATH": SYSTEM_PATH, **self._env(".", python_path), **(env or {})},
+            env={"PATH": SYSTEM_PATH, **self._env(".")},
             immutable_input_digests={_PEX: self.pex, _SOURCES: self.sources},
             append_only_caches=_CACHES,
             remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
         )
 
     def run_request(
-        self,
-        args: Iterable[str],
-        *,
-        digest: Digest = EMPTY_DIGEST,
-        env: Mapping[str, str] | None = None,
-        python_path: Iterable[str] = (),
+        self, args: Iterable[str], digest: Digest, env: Mapping[str, str]
     ) -> RunRequest:
         return RunRequest(
             args=self._argv("{chroot}", args),
             digest=digest,
-            extra_env={**self._env("{chroot}", python_path), **(env or {})},
+            extra_env={**self._env("{chroot}"), **env},
             immutable_input_digests={_PEX: self.pex, _SOURCES: self.sources},
             append_only_caches=_CACHES,
         )
@@ -134,9 +124,8 @@ class Cli:
         return ["/bin/sh", "-c", _START, "notation", sandbox, self.python.path, key, *args]
 
     @staticmethod
-    def _env(sandbox: str, python_path: Iterable[str]) -> dict[str, str]:
-        folders = (f"{sandbox}/{folder}" for folder in (_SOURCES, *python_path))
-        return {"PYTHONPATH": ":".join(folders), "PYTHONUTF8": "1"}
+    def _env(sandbox: str) -> dict[str, str]:
+        return {"PYTHONPATH": f"{sandbox}/{_SOURCES}", "PYTHONUTF8": "1"}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Optional
+from typing import Optional
 
 from pants.build_graph.address import InvalidAddressError, ResolveError
 from pants.engine.addresses import Addresses
@@ -35,6 +35,9 @@ from notation_core.builder.packing.forwarders import evaluation_forwarders
 from notation_core.builder.packing.function import Wanted
 from notation_core.builder.packing.groups import PackOptions
 from notation_core.shared.diagnostics import Diagnostic
+from notation_core.shared.messages.evaluation import (
+    EvaluationRecord,
+)
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
@@ -118,7 +121,7 @@ class Evaluation:
     """Its sites may be in the files that were evaluated, not yet in the user's own."""
 
     # The harness's record, or None if it never finished.
-    record: Optional[dict[str, Any]] = field(default=None, hash=False)
+    record: Optional[EvaluationRecord] = field(default=None, hash=False)
     diagnostics: tuple[Diagnostic, ...] = ()
     # The record as it was written.
     file: Digest = EMPTY_DIGEST
@@ -224,7 +227,7 @@ async def evaluate(app: AppTarget, notation: NotationSubsystem) -> Evaluation:
         return Evaluation(diagnostics=(_ended_early(app, printed, notation.evaluation_timeout),))
     if printed:
         logger.info(f"The infra of {app.address} printed:\n{printed}")
-    record = json.loads(written[0].content)
+    record: EvaluationRecord = json.loads(written[0].content)
     problems = tuple(map(Diagnostic.from_json, record["problems"]))
     return Evaluation(record, problems, result.output_digest)
 

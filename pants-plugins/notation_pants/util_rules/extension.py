@@ -10,8 +10,12 @@ from dataclasses import dataclass
 from pants.engine.fs import EMPTY_DIGEST, AddPrefix, Digest, PathGlobs, RemovePrefix
 from pants.engine.rules import Rule
 
+from notation_core.builder.compiler.provider import CUSTOM
 from notation_core.shared.assembly_file import EXTENSION_FOLDER
 from notation_core.shared.diagnostics import Diagnostic
+from notation_core.shared.messages.assembling import (
+    ExtensionReply,
+)
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
@@ -26,8 +30,6 @@ from notation_pants.compat import (
 from notation_pants.target_types import NOT_SOURCES
 from notation_pants.util_rules.cli import CliRequest, build_cli
 from notation_pants.util_rules.tools import output_of
-
-SPECIFIER = "@notation/custom"
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,12 @@ async def package_extension(request: ExtensionRequest) -> PackagedExtension:
     cli = await build_cli(CliRequest(), **implicitly())
     process = cli.process(
         ["describe-extension", module, app_dir, "result.json"],
-        description=f"Generate {SPECIFIER} from {base}",
+        description=f"Generate {CUSTOM} from {base}",
         input_digest=digest,
         output_files=["result.json"],
     )
     output = output_of(await execute_process(process, **implicitly()), f"{base} did not load.")
-    result = json.loads((await get_digest_contents(output))[0].content)
+    result: ExtensionReply = json.loads((await get_digest_contents(output))[0].content)
     return PackagedExtension(
         digest,
         found.files,

@@ -12,7 +12,8 @@ from pants.engine.rules import Rule
 from notation_core.builder.compiler.batch import partition
 from notation_core.builder.compiler.emit.bundle import Handler, roots_of
 from notation_core.builder.compiler.esbuild import BundleOptions
-from notation_core.builder.compiler.evaluated import Function, declared_functions
+from notation_core.builder.compiler.evaluated import Function, declared_functions, setting_of
+from notation_core.builder.compiler.provider import AWS
 from notation_core.shared.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule
 from notation_pants.util_rules.app import AppTarget, Bundling
@@ -111,10 +112,9 @@ class Architecture:
 @rule
 async def find_architecture(request: FunctionRequest) -> Architecture:
     """The one setting that a zip can depend on, and only if it holds a native package."""
-    record = (await evaluate(request.app, **implicitly())).record or {"constructs": []}
-    settings = (each["settings"] for each in record["constructs"] if each["id"] == request.id)
-    name = next((each.get("architecture") for each in settings), None)
-    return Architecture(name if name in ("arm64", "x86_64") else None)
+    record = (await evaluate(request.app, **implicitly())).record
+    name = record and setting_of(record, request.id, "architecture")
+    return Architecture(str(name) if name in AWS.architectures else None)
 
 
 def rules() -> Iterable[Rule]:

@@ -21,7 +21,7 @@ from notation_core.builder.compiler.parse.module import IMPORTABLE
 from notation_core.builder.compiler.parse.scopes import Binding
 from notation_core.builder.compiler.parse.syntax import Node
 from notation_core.builder.compiler.parse.text import file_of
-from notation_core.builder.compiler.provider import CUSTOM, is_sdk_infra, sdk_exports
+from notation_core.builder.compiler.provider import AWS, is_sdk_infra, is_sdk_module
 from notation_core.builder.resolution import LocalFile, Resolution, Sdk, TypesOnly, Unresolved
 from notation_core.shared.diagnostics import Diagnostic, Site
 
@@ -61,7 +61,7 @@ def migration_errors(program: Program) -> Iterator[Diagnostic]:
                 yield Diagnostic(
                     f"a runtime module no longer declares its function by exporting `{name}`",
                     source.module.site(export.node.start),
-                    f'remove the export, add import {{ lambda }} from "@notation/aws/lambda" '
+                    f'remove the export, add import {{ lambda }} from "{AWS.function_module}" '
                     f'{_INFRA}, and write const {{ handle }} = lambda({{ id: "..." }})',
                 )
 
@@ -72,7 +72,7 @@ def _names_the_service(source: Source, exported: object) -> bool:
     return any(
         entry.kind == "pair"
         and property_name(syntax, entry) == "service"
-        and literal(syntax, unwrap(entry["value"])) == "aws/lambda"
+        and literal(syntax, unwrap(entry["value"])) == AWS.function_type
         for entry in (value.children if value else ())
     )
 
@@ -143,8 +143,8 @@ def _needs_infra_attribute(program: Program, path: str, request: Request) -> tup
 def _target_problem(request: Request, target: Resolution) -> tuple[str, str] | None:
     if isinstance(target, Unresolved):
         return target.message, target.help
-    if isinstance(target, Sdk) and target.specifier not in (*sdk_exports(), CUSTOM):
-        known = ", ".join(sorted(sdk_exports()))
+    if isinstance(target, Sdk) and not is_sdk_module(target.specifier):
+        known = ", ".join(sorted(AWS.exports))
         return f'the SDK has no module "{target.specifier}"', f"its modules are {known}"
     if isinstance(target, LocalFile) and not target.path.endswith(IMPORTABLE):
         advice = (
@@ -219,7 +219,7 @@ def _missing_names(origins: Origins, source: Source, request: Request) -> Iterat
 
 def missing_export(origins: Origins, source: Source, node: Node, origin: Origin) -> Diagnostic:
     is_local = origin.path in origins.sources or origin.path in origins.infra
-    names = origins.names(origin.path) if is_local else sorted(sdk_exports()[origin.path])
+    names = origins.names(origin.path) if is_local else sorted(AWS.exports[origin.path])
     close = get_close_matches(origin.name or "", names, 1)
     listed = ", ".join(names[:20]) + (" and more" if len(names) > 20 else "")
     return Diagnostic(

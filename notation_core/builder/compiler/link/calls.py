@@ -32,6 +32,7 @@ from notation_core.builder.compiler.link.heap import (
 )
 from notation_core.builder.compiler.link.known_packages import PURE
 from notation_core.builder.compiler.parse.syntax import Node
+from notation_core.builder.compiler.provider import AWS
 
 if TYPE_CHECKING:
     from notation_core.builder.compiler.link.world import World
@@ -214,7 +215,7 @@ class Calls:
             return self._call_method_of_infra(callee.member, call)
         machine.effect(at, Effect.CALLS_INFRA)
         self.world.members.observe(at, given, Timing.AT_PLAN)
-        if callee.member in standard.GRANTS:
+        if callee.member in AWS.grant_methods:
             return PRIMITIVE
         machine.effect(at, Effect.DECLARES)
         region = self.world.foreign.region_at(at, PURE)

@@ -34,7 +34,7 @@ from notation_core.builder.compiler.parse.access import Chain, destructured
 from notation_core.builder.compiler.parse.module import Module
 from notation_core.builder.compiler.parse.scopes import Binding, owner_of
 from notation_core.builder.compiler.parse.syntax import NAMESPACES, Node
-from notation_core.builder.compiler.provider import FUNCTION_MEMBERS
+from notation_core.builder.compiler.provider import AWS
 from notation_core.builder.resolution import LocalFile, Resolution
 
 if TYPE_CHECKING:
@@ -278,7 +278,7 @@ def _is_misused(holder: Value, name: str, like_lambda: set[Node]) -> bool:
     if not isinstance(holder, Obj) or name == "handle" or name in holder.names:
         return False
     if holder.kind is Kind.DECLARED:
-        return name in FUNCTION_MEMBERS
+        return name in AWS.function_members
     return holder.kind is Kind.FROM_INFRA and holder.node in like_lambda
 
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from notation_core.builder.compiler.link import standard
 from notation_core.builder.compiler.link.heap import (
     Atom,
     Builtin,
@@ -23,6 +22,7 @@ from notation_core.builder.compiler.parse.module import Module
 from notation_core.builder.compiler.parse.scopes import owner_of
 from notation_core.builder.compiler.parse.syntax import CALLS, Node
 from notation_core.builder.compiler.parse.updates import is_loop_body
+from notation_core.builder.compiler.provider import AWS
 
 
 @dataclass
@@ -134,7 +134,7 @@ def called_from(frames: Iterable[Frame]) -> set[Frame]:
 
 
 def _is_grant(callee: Value) -> bool:
-    return isinstance(callee, Infra) and callee.member in standard.GRANTS
+    return isinstance(callee, Infra) and callee.member in AWS.grant_methods
 
 
 def _are_helpers(callees: list[Value], helpers: set[Node]) -> bool:

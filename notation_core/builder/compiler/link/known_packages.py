@@ -9,6 +9,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
+from notation_core.builder.compiler.provider import AWS
+
 
 class Traits(NamedTuple):
     # Whether one call may affect a later one, through the package's state or the process's.
@@ -42,7 +44,7 @@ _LISTED = {
         *("uuid", "valibot", "yaml", "yup", "zod"),
     ),
     _UTILITIES: ("deepmerge", "defu", "es-toolkit", "lodash", "lodash-es", "lodash.*"),
-    _CLIENT: ("@aws-sdk/*", "@smithy/*"),
+    _CLIENT: tuple(f"{scope}*" for scope in AWS.client_scopes),
 }
 
 

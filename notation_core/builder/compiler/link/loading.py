@@ -26,7 +26,7 @@ from notation_core.builder.compiler.link.statements import hoisted_first
 from notation_core.builder.compiler.parse.imports import Request
 from notation_core.builder.compiler.parse.scopes import Binding
 from notation_core.builder.compiler.parse.syntax import Node
-from notation_core.builder.compiler.provider import LAMBDA, RUNTIME_CODE
+from notation_core.builder.compiler.provider import AWS
 from notation_core.builder.resolution import Builtin, LocalFile, Package, Resolution, Sdk, TypesOnly
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Loading:
         if isinstance(target, Builtin):
             return (node_module(target.specifier),)
         if isinstance(target, Sdk):
-            if target.specifier not in RUNTIME_CODE:
+            if target.specifier not in AWS.runtime_modules:
                 return (Infra(),)
             return (Foreign(foreign.package(at, _name_of(target), PURE), ""),)
         traits = traits_of(target.name) if isinstance(target, Package) else UNKNOWN
@@ -158,10 +158,12 @@ class Loading:
             return self.machine.read(at, self.frames[origin.path].variable(origin.binding))
         if origin.kind == "local":
             return (Namespace(origin.path),)
-        if origin.kind == "sdk" and origin.path in RUNTIME_CODE:
+        if origin.kind == "sdk" and origin.path in AWS.runtime_modules:
             return self._outside(at, Sdk(origin.path))
         if origin.kind in ("infra", "sdk") and origin.is_namespace:
-            return (Infra(has_lambda=self.world.origins.member(origin, LAMBDA[1]).is_lambda),)
+            return (
+                Infra(has_lambda=self.world.origins.member(origin, AWS.function_factory).is_lambda),
+            )
         if origin.is_lambda:
             return (Atom.LAMBDA,)
         if origin.kind in ("infra", "runtime", "sdk"):

@@ -32,7 +32,7 @@ from notation_core.builder.compiler.link.heap import (
     Wrapped,
     join,
 )
-from notation_core.builder.compiler.provider import FUNCTION_MEMBERS
+from notation_core.builder.compiler.provider import AWS
 
 if TYPE_CHECKING:
     from notation_core.builder.compiler.link.world import World
@@ -101,7 +101,9 @@ class Members:
         if isinstance(holder, Infra):
             machine.depend(at, machine.infra)
             return (
-                (Atom.LAMBDA,) if holder.has_lambda and name == "lambda" else (Infra(name or ""),)
+                (Atom.LAMBDA,)
+                if holder.has_lambda and name == AWS.function_factory
+                else (Infra(name or ""),)
             )
         if isinstance(holder, Wrapped):
             return (holder,)
@@ -181,7 +183,7 @@ class Members:
         added = self.own(at, declared, name)
         if name is None:
             return join(added, (Infra(),))
-        if declared.kind is Kind.DECLARED and name not in FUNCTION_MEMBERS:
+        if declared.kind is Kind.DECLARED and name not in AWS.function_members:
             return added
         if declared.kind is Kind.DECLARED or self.machine.peek(declared.shape):
             self.machine.effect(at, Effect.PLAN_ONLY)

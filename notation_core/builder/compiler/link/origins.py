@@ -12,7 +12,7 @@ from notation_core.builder.compiler.link.keys import ExportKey, Key, ModuleKey
 from notation_core.builder.compiler.link.source import Source
 from notation_core.builder.compiler.parse.imports import Imported, Request
 from notation_core.builder.compiler.parse.scopes import Binding
-from notation_core.builder.compiler.provider import CUSTOM, LAMBDA, sdk_exports
+from notation_core.builder.compiler.provider import AWS, CUSTOM
 from notation_core.builder.resolution import LocalFile, Resolution, Sdk, TypesOnly
 
 
@@ -37,7 +37,10 @@ class Origin(NamedTuple):
 
     @property
     def is_lambda(self) -> bool:
-        return self.kind == "sdk" and (self.path, self.name) == LAMBDA
+        return self.kind == "sdk" and (self.path, self.name) == (
+            AWS.function_module,
+            AWS.function_factory,
+        )
 
 
 @dataclass(frozen=True)
@@ -241,8 +244,8 @@ class Origins:
         """None if they cannot be known."""
         if isinstance(target, TypesOnly):
             return []
-        if isinstance(target, Sdk) and target.specifier in sdk_exports():
-            return sorted(sdk_exports()[target.specifier])
+        if isinstance(target, Sdk) and target.specifier in AWS.exports:
+            return sorted(AWS.exports[target.specifier])
         if not isinstance(target, LocalFile):
             return None
         if target.path in self.infra:
@@ -262,6 +265,6 @@ def _export_of_infra(module: InfraModule, name: str | None) -> Origin:
 
 
 def _sdk_member(namespace: Origin, name: str) -> Origin:
-    known = sdk_exports().get(namespace.path)
+    known = AWS.exports.get(namespace.path)
     exists = namespace.path == CUSTOM or known is None or name in known
     return namespace._replace(kind="sdk" if exists else "missing", name=name)

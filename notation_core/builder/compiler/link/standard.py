@@ -9,8 +9,6 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-GRANTS = _words("grant grantInvoke")
-
 OBJECT_METHODS = _words(
     "hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf"
 )

@@ -20,7 +20,6 @@ from notation_core.builder.compiler.parse.access import (
 )
 from notation_core.builder.compiler.parse.scopes import Binding
 from notation_core.builder.compiler.parse.syntax import Node
-from notation_core.builder.compiler.provider import LAMBDA
 from notation_core.builder.resolution import LocalFile
 from notation_core.shared.diagnostics import Diagnostic
 
@@ -148,7 +147,7 @@ class _Finder:
         return use._replace(rewrite=Rewrite(chain.nodes[len(read.fetched)], read))
 
     def _provider(self, use: Use, at: Node, origin: Origin, chain: Chain) -> Use:
-        if (origin.path, origin.name) != LAMBDA:
+        if not origin.is_lambda:
             message = f"{origin.name} is infra, so a function cannot run it or use what it gives"
             advice = "declare the resource in an infra module, and import it from there"
             return use._replace(problem=self._error(at, message, advice))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from notation_core.cloud.model.definitions import Definition, ref
 from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import Ref
-from notation_core.cloud.providers.aws.resources.alias import Alias, alias_name
+from notation_core.cloud.providers.aws.resources.alias import Alias, TriggerType, alias_name
 from notation_core.cloud.providers.aws.resources.events import Target
 from notation_core.cloud.providers.aws.resources.function import Function
 from notation_core.cloud.providers.aws.resources.routes import Integration, Route
@@ -19,7 +19,8 @@ from notation_core.cloud.providers.aws.resources.triggers import EventSourceMapp
 from notation_core.cloud.providers.aws.route_keys import shadows
 from notation_core.cloud.state.model import Record, new_token
 
-_TRIGGERS = (Integration.type, EventSourceMapping.type, Target.type)
+# State in format 1 has no others.
+_EARLY_TRIGGERS = {each.type: each for each in (Integration, EventSourceMapping, Target)}
 
 
 class _Part(NamedTuple):
@@ -30,6 +31,11 @@ class _Part(NamedTuple):
     values: Mapping[str, Any]
     handle: object
     """What a route has as its `integration`, if it means this one."""
+    selected_by: tuple[str, ...]
+
+
+def _selected_by(resource: ResourceType | None) -> tuple[str, ...]:
+    return resource.selected_by if isinstance(resource, TriggerType) else ()
 
 
 def _alias_id(function: str) -> str:
@@ -56,21 +62,22 @@ def _served(
     """By a function's ARN, all that decides which events reach it and how they are protected."""
     integrations = {part.handle: part for part in parts if part.type == Integration.type}
     served: defaultdict[object, list[Any]] = defaultdict(list)
-    for id, kind, values, _ in parts:
+    for id, kind, values, _, selected_by in parts:
         if kind == Route.type and values["integration"] in integrations:
             others = "\n".join(sorted(each.values["route_key"] for each in shadowing[id]))
             entry = [values.get(name) for name in ("api_id", "route_key", "authorizer", "scopes")]
             entry.append(hashlib.sha256(others.encode()).hexdigest()[:16])
             served[integrations[values["integration"]].values["function_arn"]].append(entry)
-        elif kind == EventSourceMapping.type:
-            served[values["function_arn"]].append([values["queue_arn"]])
-        elif kind == Target.type:
-            served[values["function_arn"]].append([values["rule"], values["input_template"]])
+        elif selected_by:
+            served[values["function_arn"]].append([values[name] for name in selected_by])
     return served
 
 
 def through_aliases(definitions: Sequence[Definition]) -> Sequence[Definition]:
-    parts = [_Part(d.id, d.resource.type, d.config, ref(d, "id")) for d in definitions]
+    parts = [
+        _Part(d.id, d.resource.type, d.config, ref(d, "id"), _selected_by(d.resource))
+        for d in definitions
+    ]
     shadowing = _shadowing(parts)
     served = _served(parts, shadowing)
     aliases = {
@@ -101,9 +108,12 @@ def through_aliases(definitions: Sequence[Definition]) -> Sequence[Definition]:
             after = tuple(sorted({*after, *(each.id for each in shadowing[definition.id])}))
         return replace(definition, config=config, after=after)
 
-    wired = (*_TRIGGERS, Permission.type, Route.type)
-    own = (linked(each) if each.resource.type in wired else each for each in definitions)
+    own = (linked(each) if _is_wiring(each.resource) else each for each in definitions)
     return [*own, *aliases.values()]
+
+
+def _is_wiring(resource: ResourceType) -> bool:
+    return isinstance(resource, TriggerType) or resource in (Permission, Route)
 
 
 def _function_field(resource: ResourceType) -> str:
@@ -117,16 +127,21 @@ def pin_triggers(records: Mapping[str, Record], declared: Iterable[str]) -> Iter
     """
     loose: defaultdict[str, list[Record]] = defaultdict(list)
     for record in records.values():
-        if record.type in (*_TRIGGERS, Permission.type) and not record.params.get("alias"):
+        if record.type in (*_EARLY_TRIGGERS, Permission.type) and not record.params.get("alias"):
             function = record.params.get("function_arn") or record.params["function"]
             loose[function.rpartition(":")[2]].append(record)
     if not loose:
         return
-    parts = [_Part(r.id, r.type, r.params, r.computed.get("id")) for r in records.values()]
+    parts = [
+        _Part(
+            r.id, r.type, r.params, r.computed.get("id"), _selected_by(_EARLY_TRIGGERS.get(r.type))
+        )
+        for r in records.values()
+    ]
     served = _served(parts, _shadowing(parts))
     for function in (records[id] for id in declared if id in records):
         own = loose[function.params["name"]] if function.type == Function.type else []
-        if any(each.type in _TRIGGERS for each in own):
+        if any(each.type in _EARLY_TRIGGERS for each in own):
             yield from _pinned(function, own, served.get(function.computed["arn"], []), records)
 
 
@@ -160,5 +175,5 @@ def _pinned(
     first = [alias, *permissions]
     # Some may be there already, from a run that was stopped.
     yield from (r for r in first if records.get(r.id) is not r or r.status != "ready")
-    for trigger in (each for each in loose if each.type in _TRIGGERS):
+    for trigger in (each for each in loose if each.type in _EARLY_TRIGGERS):
         yield moved(trigger, *(each.id for each in first))

@@ -2,6 +2,7 @@
 
 A runtime is `{"routes": {api ID: {route key: export}}, "queues": {ARN: export}, "outputs": {}}`
 in every form, so that a function read back from AWS compares equal to the one that was deployed.
+Each other noun of `sources.ArnInEvent` that a function has gets a section like `queues`.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ ENVIRONMENT_LIMIT = 4096
 
 _COMPRESSED = "z1:"
 _ENTRIES_SHOWN = 5
+_OTHER_SECTIONS = ("apis", "dispatch", "outputs", "routes")
 
 Runtime = Mapping[str, Any]
 _EMPTY: Runtime = {"routes": {}, "queues": {}, "outputs": {}}
@@ -26,11 +28,18 @@ class EnvironmentTooLargeError(ValueError):
     pass
 
 
+def arn_sections(holder: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a delivery, a runtime or a compact form: the sources that an ARN names, by plural noun."""
+    return {name: part for name, part in holder.items() if name not in _OTHER_SECTIONS}
+
+
 def encode_environment(variables: Mapping[str, str], runtime: Runtime | None) -> dict[str, str]:
     """The function's variables, with its runtime, if any, in the most readable form that fits."""
     sizes = []
-    for added in [{RUNTIME_VARIABLE: form} for form in _forms(runtime)] if runtime else [{}]:
-        environment = {**variables, **added}
+    candidates = [dict(variables)]
+    if runtime:
+        candidates = [{**variables, RUNTIME_VARIABLE: form} for form in _forms(runtime)]
+    for environment in candidates:
         sizes.append(environment_size(environment))
         if sizes[-1] <= ENVIRONMENT_LIMIT:
             return environment
@@ -68,8 +77,11 @@ def _plain_form(runtime: Runtime) -> dict[str, Any]:
         for api_id, routes in runtime["routes"].items()
         for key, export in routes.items()
     }
-    for arn, export in runtime["queues"].items():
-        dispatch[arn.rpartition(":")[2]] = {"export": export, "match": {"queueArn": arn}}
+    for section, sources in arn_sections(runtime).items():
+        for arn, export in sources.items():
+            name = arn.rpartition(":")[2]
+            entry = {"export": export, "match": {f"{section.removesuffix('s')}Arn": arn}}
+            dispatch[arn if name in dispatch else name] = entry
     return {"dispatch": dispatch, "outputs": runtime["outputs"]}
 
 
@@ -82,7 +94,7 @@ def _compact_form(runtime: Runtime) -> dict[str, Any]:
 
     return {
         "routes": {api_id: by_export(routes) for api_id, routes in runtime["routes"].items()},
-        "queues": by_export(runtime["queues"]),
+        **{section: by_export(sources) for section, sources in arn_sections(runtime).items()},
         "outputs": runtime["outputs"],
     }
 
@@ -95,14 +107,15 @@ def _decode(encoded: str) -> Runtime:
         encoded = zlib.decompress(base64.b64decode(encoded[len(_COMPRESSED) :])).decode()
     form = json.loads(encoded)
     routes = {api_id: by_source(grouped) for api_id, grouped in form.get("routes", {}).items()}
-    queues = by_source(form.get("queues", {}))
+    sections = {name: by_source(part) for name, part in arn_sections(form).items()}
     for entry in form.get("dispatch", {}).values():
         match = entry["match"]
-        if "queueArn" in match:
-            queues[match["queueArn"]] = entry["export"]
-        else:
+        if "routeKey" in match:
             routes.setdefault(match["apiId"], {})[match["routeKey"]] = entry["export"]
-    return {"routes": routes, "queues": queues, "outputs": form.get("outputs", {})}
+        else:
+            [(key, arn)] = match.items()
+            sections.setdefault(f"{key.removesuffix('Arn')}s", {})[arn] = entry["export"]
+    return {"routes": routes, "queues": {}, **sections, "outputs": form.get("outputs", {})}
 
 
 def _largest_entries(variables: Mapping[str, str], runtime: Runtime) -> str:
@@ -113,8 +126,9 @@ def _largest_entries(variables: Mapping[str, str], runtime: Runtime) -> str:
     compact = _compact_form(runtime)
     if routes := sum(len(routes) for routes in runtime["routes"].values()):
         entries[f"{routes} routes" if routes > 1 else "1 route"] = compact["routes"]
-    if runtime["queues"]:
-        entries["the queues that it consumes"] = compact["queues"]
+    for section, sources in arn_sections(compact).items():
+        if sources:
+            entries[f"the {section} that it consumes"] = sources
     sizes = sorted((-len(_utf8(_json(value))), label) for label, value in entries.items())
     return ", ".join(f"{label} ({-size:,} bytes)" for size, label in sizes[:_ENTRIES_SHOWN])
 

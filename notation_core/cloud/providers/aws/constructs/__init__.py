@@ -1,1 +1,1 @@
-"""The constructs that the SDK records: their settings, and the resources that they become."""
+"""The constructs, each declared once. docs/contributing.md shows how to add one."""

@@ -11,10 +11,20 @@ from pydantic import AfterValidator, Field, model_validator
 
 from notation_core.cloud.model.definitions import Definition, ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
-from notation_core.cloud.model.infra import Construct, define_infra
-from notation_core.cloud.model.settings import Input, Settings
+from notation_core.cloud.model.infra import Construct
+from notation_core.cloud.model.settings import Input, Settings, Spelt
 from notation_core.cloud.model.values import Concat, Output, Value
-from notation_core.cloud.providers.aws.constructs.wiring import ApiRoute, RouteSettings
+from notation_core.cloud.providers.aws.constructs.route import ApiRoute, RouteSettings
+from notation_core.cloud.providers.aws.declaring import (
+    Factory,
+    OutputInfo,
+    define_construct,
+    setting,
+)
+from notation_core.cloud.providers.aws.estimates import (
+    REGION,
+    noise,
+)
 from notation_core.cloud.providers.aws.resources.http_api import Api, Stage
 from notation_core.cloud.providers.aws.resources.routes import Authorizer, Integration, Route
 from notation_core.cloud.providers.aws.resources.triggers import Permission
@@ -38,14 +48,23 @@ def _check_origin(origin: Input) -> Input:
 
 
 class Cors(Settings):
-    origins: Annotated[list[Annotated[Input, AfterValidator(_check_origin)]], Field(min_length=1)]
-    methods: (
-        list[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "*"]] | None
-    ) = None
-    headers: list[Header] = ["authorization", "content-type"]
-    expose_headers: list[Header] = []
-    credentials: bool = False
-    max_age: Annotated[int, Field(ge=0, le=86_400)] = 0
+    origins: Annotated[
+        list[Annotated[Input, AfterValidator(_check_origin)]], Field(min_length=1)
+    ] = setting('`"*"`, or http and https origins.')
+    methods: Annotated[
+        list[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "*"]] | None,
+        Spelt("readonly string[]"),
+    ] = setting('In capitals, or `"*"`.', None, unset="the methods of the API's routes")
+    headers: list[Header] = setting(
+        "Those that a page may send.", ["authorization", "content-type"]
+    )
+    expose_headers: list[Header] = setting("Those that a page may read.", [])
+    credentials: bool = setting(
+        'Lets a page send cookies. It cannot go with the origin `"*"`.', False
+    )
+    max_age: Annotated[int, Field(ge=0, le=86_400)] = setting(
+        "Seconds for which a browser keeps a preflight.", 0
+    )
 
     @model_validator(mode="after")
     def _credentials_name_their_origins(self) -> Cors:
@@ -55,8 +74,15 @@ class Cors(Settings):
 
 
 class ApiSettings(Settings):
-    cors: Cors | None = None
-    description: Annotated[str, Field(max_length=1024)] = ""
+    """An HTTP API.
+
+    ```ts
+    export const shop = api({ name: "shop", cors: { origins: ["https://shop.example"] } });
+    ```
+    """
+
+    cors: Cors | None = setting("Lets pages on other origins call it.", None)
+    description: Annotated[str, Field(max_length=1024)] = setting("Shown in AWS's console.", "")
 
 
 def _expand(api: Construct[ApiSettings], group: ResourceGroup, app: App) -> Mapping[str, Value]:
@@ -177,4 +203,17 @@ def _cors_configuration(cors: Cors, routes: Routes) -> Value:
     }
 
 
-HttpApi = define_infra("aws/api", settings=ApiSettings, expand=_expand, label="API")
+HttpApi = define_construct(
+    "aws/api",
+    made_by=Factory("api-gateway", "api", named_by="name"),
+    label="API",
+    settings=ApiSettings,
+    expand=_expand,
+    outputs={
+        "url": OutputInfo(
+            "Where it answers.",
+            lambda id: f"https://{noise(id, 10)}.execute-api.{REGION}.amazonaws.com",
+        ),
+        "id": OutputInfo("The ID that API Gateway gave it.", lambda id: noise(id, 10)),
+    },
+)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 from notation_core.cloud.model.definitions import Definition, ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
-from notation_core.cloud.model.infra import Construct, define_infra
+from notation_core.cloud.model.infra import Construct
 from notation_core.cloud.model.values import (
     Concat,
     FunctionCode,
@@ -20,24 +19,32 @@ from notation_core.cloud.model.values import (
     leaves,
     map_leaves,
 )
-from notation_core.cloud.providers.aws.constructs import grants
-from notation_core.cloud.providers.aws.constructs.estimates import estimated, estimated_log_arn
+from notation_core.cloud.providers.aws import grants
 from notation_core.cloud.providers.aws.constructs.function_settings import (
-    LambdaSettings,
+    FunctionSettings,
     LocalCode,
     S3Code,
 )
-from notation_core.cloud.providers.aws.constructs.schedule import Schedule, ScheduleSettings
-from notation_core.cloud.providers.aws.constructs.wiring import (
-    ApiRoute,
-    Consumer,
-    ConsumerSettings,
-    RouteSettings,
+from notation_core.cloud.providers.aws.declaring import (
+    OWN_ID,
+    AwsInfra,
+    Factory,
+    Grants,
+    OutputInfo,
+    define_construct,
+)
+from notation_core.cloud.providers.aws.estimates import (
+    arn_start,
+    estimated,
 )
 from notation_core.cloud.providers.aws.resources.code import Zip
 from notation_core.cloud.providers.aws.resources.function import Function
 from notation_core.cloud.providers.aws.resources.iam import Role, RolePolicy, statements_for
 from notation_core.cloud.providers.aws.resources.logs import LogGroup
+from notation_core.cloud.providers.aws.sources import (
+    Trigger,
+    delivery,
+)
 
 _TRUST_LAMBDA = {
     "Effect": "Allow",
@@ -45,7 +52,6 @@ _TRUST_LAMBDA = {
     "Action": "sts:AssumeRole",
 }
 _LOG_ACTIONS = ("logs:CreateLogStream", "logs:PutLogEvents")
-_CONSUMER_ACTIONS = ("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
 # What fits in the 20 KB of a function's policy, with the longest names.
 _MAX_PERMISSIONS = 45
 # A function's outputs that its log group knows before the function exists.
@@ -54,43 +60,27 @@ _EARLY_OUTPUTS = {"name": "function_name", "arn": "function_arn"}
 _ES_MODULE_FLAGS = "--experimental-require-module --experimental-detect-module"
 _FIRST_NODE_WITH_THE_FLAGS = 20
 
+Triggers = Sequence[Trigger]
 
-@dataclass(frozen=True)
-class _Triggers:
-    routes: list[RouteSettings]
-    consumers: list[ConsumerSettings]
-    schedules: list[Construct[ScheduleSettings]]
 
-    @classmethod
-    def of(cls, function: str, app: App) -> _Triggers:
-        def wired(infra: Any) -> list[Construct[Any]]:
-            return [item for item in app.all(infra) if item.settings.handler.function == function]
+def _triggers(function: str, app: App) -> Iterator[Trigger]:
+    for source in app.wired_to(function):
+        infra = app.types[source.type]
+        if isinstance(infra, AwsInfra) and infra.trigger:
+            yield infra.trigger(source)
 
-        return cls(
-            [route.settings for route in wired(ApiRoute)],
-            [consumer.settings for consumer in wired(Consumer)],
-            wired(Schedule),
-        )
 
-    @property
-    def apis(self) -> list[str]:
-        return sorted({route.api.id for route in self.routes})
-
-    def by_handler(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for handler, text in (
-            *((route.handler, f"{route.key} on {route.api.id}") for route in self.routes),
-            *((consumer.handler, f"queue {consumer.queue.id}") for consumer in self.consumers),
-            *((item.settings.handler, item.settings.schedule) for item in self.schedules),
-        ):
-            found.setdefault(handler.name, []).append(text)
-        return found
+def _by_handler(triggers: Triggers) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for trigger in triggers:
+        found.setdefault(trigger.handler.name, []).append(trigger.shown_as)
+    return found
 
 
 def _expand(
-    function: Construct[LambdaSettings], group: ResourceGroup, app: App
+    function: Construct[FunctionSettings], group: ResourceGroup, app: App
 ) -> Mapping[str, Value]:
-    settings, triggers = function.settings, _Triggers.of(function.id, app)
+    settings, triggers = function.settings, list(_triggers(function.id, app))
     _check(function, triggers, app)
     logs = group.add(LogGroup, "logs", {"retention_days": settings.log_retention_days})
     role = group.add(
@@ -99,7 +89,7 @@ def _expand(
     policy = group.add(RolePolicy, "policy", _policy(function, triggers, role, logs, app))
     environment = {
         "variables": _variables(function, app),
-        "delivery": None if settings.code else _delivery(function.id, triggers, app),
+        "delivery": None if settings.code else delivery(triggers, app.reads(function.id)),
     }
     config = {
         "name": ref(logs, "function_name"),
@@ -120,8 +110,8 @@ def _expand(
     group.describe_function(
         timeout=settings.timeout,
         memory=settings.memory,
-        triggers=triggers.by_handler(),
-        grants=[line for grant in settings.grants for line in grants.describe(grant)],
+        triggers=_by_handler(triggers),
+        grants=[line for grant in settings.grants for line in grants.describe(grant, app.types)],
         code=settings.code.model_dump() if isinstance(settings.code, LocalCode) else None,
     )
     return {
@@ -132,7 +122,7 @@ def _expand(
     }
 
 
-def _check(function: Construct[LambdaSettings], triggers: _Triggers, app: App) -> None:
+def _check(function: Construct[FunctionSettings], triggers: Triggers, app: App) -> None:
     if function.phase == "infra" and function.settings.code is None:
         app.report(
             f"the function {function.id} is declared in infra, and has no code",
@@ -145,16 +135,18 @@ def _check(function: Construct[LambdaSettings], triggers: _Triggers, app: App) -
             function.site,
             "remove `code`, or call lambda() in an infra module",
         )
-    if (sources := len(triggers.apis) + len(triggers.schedules)) > _MAX_PERMISSIONS:
+    invokers = {each.invoker for each in triggers if each.invoker}
+    if len(invokers) > _MAX_PERMISSIONS:
+        labels = {f"{app.types[app.get(id).type].label}s" for id in invokers}
         app.report(
-            f"{sources} APIs and schedules invoke {function.id}, "
+            f"{len(invokers)} {' and '.join(sorted(labels))} invoke {function.id}, "
             f"and a function's policy has room for {_MAX_PERMISSIONS}",
             function.site,
             "move some handlers to another function",
         )
 
 
-def _variables(function: Construct[LambdaSettings], app: App) -> Mapping[str, Value]:
+def _variables(function: Construct[FunctionSettings], app: App) -> Mapping[str, Value]:
     variables = function.settings.environment
     if not app.ships_es_modules(function.id):
         return variables
@@ -167,14 +159,14 @@ def _variables(function: Construct[LambdaSettings], app: App) -> Mapping[str, Va
     return {**variables, "NODE_OPTIONS": Concat(f"{_ES_MODULE_FLAGS} ", own)}
 
 
-def _default_handler(settings: LambdaSettings) -> str:
+def _default_handler(settings: FunctionSettings) -> str:
     code = settings.code
     if isinstance(code, LocalCode) and code.type == "file":
         return f"{PurePosixPath(code.path).stem}.handler"
     return "index.handler"
 
 
-def _code(function: Construct[LambdaSettings], group: ResourceGroup) -> Mapping[str, Value]:
+def _code(function: Construct[FunctionSettings], group: ResourceGroup) -> Mapping[str, Value]:
     code = function.settings.code
     if isinstance(code, S3Code):
         return {"code": {"bucket": code.bucket, "key": code.key, "version": code.version}}
@@ -183,15 +175,16 @@ def _code(function: Construct[LambdaSettings], group: ResourceGroup) -> Mapping[
 
 
 def _policy(
-    function: Construct[LambdaSettings],
-    triggers: _Triggers,
+    function: Construct[FunctionSettings],
+    triggers: Triggers,
     role: Definition,
     logs: Definition,
     app: App,
 ) -> Mapping[str, Value]:
-    allowed = [pair for grant in function.settings.grants for pair in grants.allowances(grant)]
-    for consumer in triggers.consumers:
-        allowed += [(action, Output(consumer.queue.id, "arn")) for action in _CONSUMER_ACTIONS]
+    allowed = [pair for trigger in triggers for pair in trigger.allows]
+    for grant in function.settings.grants:
+        allowed += grants.allowances(grant, app.types)
+    estimated_logs = Concat(arn_start("logs") + "log-group:", ref(logs, "name"), ":*")
 
     def with_logs(arn: Value) -> Value:
         return statements_for([*allowed, *((action, arn) for action in _LOG_ACTIONS)])
@@ -202,21 +195,7 @@ def _policy(
         "statements": _with_early_outputs(
             with_logs(Concat(ref(logs, "arn"), ":*")), lambda _: True, app
         ),
-        "estimate": estimated(with_logs(estimated_log_arn(logs)), app),
-    }
-
-
-def _delivery(function: str, triggers: _Triggers, app: App) -> Value:
-    def routes_of(api: str) -> dict[str, str]:
-        return {route.key: route.handler.name for route in triggers.routes if route.api.id == api}
-
-    return {
-        "apis": [{"id": Output(api, "id"), "routes": routes_of(api)} for api in triggers.apis],
-        "queues": [
-            {"arn": Output(consumer.queue.id, "arn"), "handler": consumer.handler.name}
-            for consumer in triggers.consumers
-        ],
-        "outputs": app.reads(function),
+        "estimate": estimated(with_logs(estimated_logs), app),
     }
 
 
@@ -253,4 +232,28 @@ def _reads(reader: str, target: str, app: App) -> bool:
     return target in seen
 
 
-Lambda = define_infra("aws/lambda", settings=LambdaSettings, expand=_expand, label="function")
+def _early_name(function: str) -> Value:
+    return Ref(f"{function}-logs", _EARLY_OUTPUTS["name"])
+
+
+Lambda = define_construct(
+    "aws/lambda",
+    made_by=Factory("lambda", "lambda", result="LambdaFunction"),
+    label="function",
+    settings=FunctionSettings,
+    expand=_expand,
+    outputs={
+        "id": OWN_ID,
+        "name": OutputInfo("Its name in Lambda.", _early_name),
+        "arn": OutputInfo(
+            "Its ARN.", lambda id: Concat(arn_start("lambda") + "function:", _early_name(id))
+        ),
+        "logGroupName": OutputInfo("Where its logs go."),
+    },
+    grants=Grants(
+        "Lets another function invoke this one.",
+        "lambda",
+        {"": "InvokeFunction"},
+        shorthand="grantInvoke",
+    ),
+)

@@ -7,9 +7,16 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
-from notation_core.cloud.model.settings import Input, Settings
-from notation_core.cloud.providers.aws.constructs.grants import GrantOrStatement
+from notation_core.cloud.model.settings import Input, Named, Settings
+from notation_core.cloud.providers.aws.declaring import (
+    setting,
+)
+from notation_core.cloud.providers.aws.grants import GrantOrStatement
 from notation_core.cloud.providers.aws.runtime_variable import RUNTIME_VARIABLE
+
+# Code may read these without being given them. `*` stands for the rest of a name.
+SET_BY_LAMBDA = """AWS_ACCESS_KEY_ID AWS_DEFAULT_REGION AWS_EXECUTION_ENV AWS_LAMBDA_* AWS_REGION
+AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN LAMBDA_* LANG LD_LIBRARY_PATH NODE_PATH PATH TZ"""
 
 _RESERVED_VARIABLE = re.compile(
     r"LAMBDA_(TASK_ROOT|RUNTIME_DIR)"
@@ -65,15 +72,17 @@ def _check_boundary(policy: Input) -> Input:
 
 
 class LocalCode(Settings):
-    type: Literal["file", "zip"]
-    path: Annotated[str, Field(min_length=1)]
+    type: Literal["file", "zip"] = setting("A file or a folder to zip, or a zip.")
+    path: Annotated[str, Field(min_length=1)] = setting(
+        "From the app's folder. It must be among the app's `dependencies`."
+    )
 
 
 class S3Code(Settings):
-    type: Literal["s3"]
-    bucket: Input
-    key: Input
-    version: Input | None = None
+    type: Literal["s3"] = setting("A zip in S3.")
+    bucket: Input = setting("The bucket's name.")
+    key: Input = setting("The zip's key.")
+    version: Input | None = setting("The zip's version.", None)
 
 
 def _kind_of_code(given: object) -> str:
@@ -83,28 +92,79 @@ def _kind_of_code(given: object) -> str:
 Code = Annotated[
     Annotated[LocalCode, Tag("on disk")] | Annotated[S3Code, Tag("in S3")],
     Discriminator(_kind_of_code),
+    Named("LambdaCode"),
 ]
 
 
 class LambdaSettings(Settings):
-    timeout: Annotated[int, Field(ge=1, le=900)] = 3
-    memory: Annotated[int, Field(ge=128, le=10_240)] = 128
-    grants: list[GrantOrStatement] = []
-    environment: Annotated[dict[str, Input], AfterValidator(_check_variables)] = {}
-    architecture: Literal["arm64", "x86_64"] = "x86_64"
-    runtime: Annotated[str, AfterValidator(_check_runtime)] = "nodejs24.x"
-    description: Annotated[str, Field(max_length=256)] = ""
-    log_retention_days: Annotated[int, AfterValidator(_check_retention)] | None = None
-    reserved_concurrency: Annotated[int, Field(ge=0)] | None = None
-    layers: Annotated[
-        list[Annotated[Input, AfterValidator(_check_layer)]], Field(max_length=5)
-    ] = []
-    permissions_boundary: Annotated[Input, AfterValidator(_check_boundary)] | None = None
-    code: Code | None = None
-    handler: Annotated[str, Field(pattern=r"^\S{1,128}$")] | None = None
+    """What a function takes, wherever its code comes from."""
+
+    timeout: Annotated[int, Field(ge=1, le=900)] = setting("Seconds.", 3)
+    memory: Annotated[int, Field(ge=128, le=10_240)] = setting("Megabytes.", 128)
+    grants: list[GrantOrStatement] = setting("What it may do.", [])
+    environment: Annotated[dict[str, Input], AfterValidator(_check_variables)] = setting(
+        "Its variables. Lambda's own names and `NOTATION_RUNTIME` are refused.", {}
+    )
+    architecture: Literal["arm64", "x86_64"] = setting("The processor that it runs on.", "x86_64")
+    runtime: Annotated[str, AfterValidator(_check_runtime)] = setting(
+        "A runtime other than Node needs `code`.", "nodejs24.x"
+    )
+    description: Annotated[str, Field(max_length=256)] = setting("Shown in AWS's console.", "")
+    log_retention_days: Annotated[int, AfterValidator(_check_retention)] | None = setting(
+        "One of the periods that CloudWatch offers.", None, unset="for ever"
+    )
+    reserved_concurrency: Annotated[int, Field(ge=0)] | None = setting(
+        "How many may run at once, set aside for it alone.", None
+    )
+    layers: Annotated[list[Annotated[Input, AfterValidator(_check_layer)]], Field(max_length=5)] = (
+        setting("ARNs of layer versions.", [])
+    )
+    permissions_boundary: Annotated[Input, AfterValidator(_check_boundary)] | None = setting(
+        "The ARN of a managed policy that caps what its role may do.", None
+    )
+
+
+class FunctionSettings(LambdaSettings):
+    """A function. In a runtime module, it is built from its handlers.
+
+    ```ts
+    import { json } from "@notation/aws/lambda.fn";
+    import { lambda } from "@notation/aws/lambda" with { type: "infra" };
+    import { orderQueue } from "../infra/orders" with { type: "infra" };
+
+    const { handle } = lambda({ id: "checkout", grants: [orderQueue.grant(["SendMessage"])] });
+
+    export const createOrder = handle.apiRequest(async () => json({ queue: orderQueue.url }, 201));
+    ```
+
+    TypeScript accepts only a literal as its `id`; the build also accepts a computed string. Infra
+    reaches the function as `handler.function`, or as an exported result of `lambda()`. Through a
+    `type: "runtime"` import, the output `id` is not known until infra has finished.
+
+    In an infra module, `lambda` takes code that was built elsewhere. `handler()` can be wired to
+    any source, and `handler("queueMessage")` only to sources of that kind.
+
+    ```ts
+    const thumbnails = lambda({
+      id: "thumbnails",
+      runtime: "python3.13",
+      handler: "main.handle",
+      code: { type: "zip", path: "thumbnails.zip" },
+    });
+    uploads.consume(thumbnails.handler());
+    ```
+    """
+
+    code: Code | None = setting("Code that was built elsewhere. Only infra can give it.", None)
+    handler: Annotated[str, Field(pattern=r"^\S{1,128}$")] | None = setting(
+        "The entry point of `code`. For Node, Python and Ruby: the file without its "
+        "extension, a dot and the function.",
+        None,
+        unset="`handler` in the file of `code`, or else in `index`",
+    )
 
     @model_validator(mode="after")
-    def _bundles_run_in_node(self) -> LambdaSettings:
+    def _bundles_run_in_node(self) -> FunctionSettings:
         if self.code is None and self.handler is not None:
             raise ValueError("handler names the entry point of `code`, and there is no code")
         if self.code is None and not self.runtime.startswith("nodejs"):
@@ -112,7 +172,7 @@ class LambdaSettings(Settings):
         return self
 
     @model_validator(mode="after")
-    def _handler_names_a_function(self) -> LambdaSettings:
+    def _handler_names_a_function(self) -> FunctionSettings:
         # Java's, .NET's and a custom runtime's may be a single name.
         if self.handler is None or not self.runtime.startswith(("nodejs", "python", "ruby")):
             return self

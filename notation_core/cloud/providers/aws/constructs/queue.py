@@ -1,4 +1,4 @@
-"""`queue()`: the queue, and a mapping for each function that consumes it."""
+"""`queue()` and `consume()`: the queue, and a mapping for each function that consumes it."""
 
 from __future__ import annotations
 
@@ -6,15 +6,42 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 from pydantic import Field, model_validator
+from typing_extensions import NotRequired, TypedDict
 
 from notation_core.cloud.model.definitions import ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
-from notation_core.cloud.model.infra import Construct, define_infra
-from notation_core.cloud.model.settings import ConstructRef, OfType, Settings
+from notation_core.cloud.model.infra import Construct
+from notation_core.cloud.model.settings import (
+    ConstructRef,
+    HandlerRef,
+    OfType,
+    Settings,
+)
 from notation_core.cloud.model.values import Output, Value
-from notation_core.cloud.providers.aws.constructs.wiring import Consumer, ConsumerSettings
+from notation_core.cloud.providers.aws.declaring import (
+    OWN_ID,
+    Factory,
+    Grants,
+    Method,
+    OutputInfo,
+    define_construct,
+    retain_setting,
+    setting,
+)
+from notation_core.cloud.providers.aws.estimates import (
+    ACCOUNT,
+    REGION,
+    arn_start,
+    name_after,
+)
 from notation_core.cloud.providers.aws.resources.sqs import Queue
 from notation_core.cloud.providers.aws.resources.triggers import EventSourceMapping
+from notation_core.cloud.providers.aws.sources import (
+    ArnInEvent,
+    HandlerKind,
+    Takes,
+    Trigger,
+)
 from notation_core.shared.diagnostics import Note
 
 _DEFAULT_VISIBILITY = 30
@@ -23,22 +50,110 @@ _LONGEST_RETENTION = 1_209_600
 # AWS advises this many timeouts, so that a throttled batch is not delivered twice.
 _TIMEOUTS_TO_HIDE_FOR = 6
 
+_CONSUMER_ACTIONS = ("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
+
+
+class MessageAttribute(TypedDict):
+    dataType: str
+    stringValue: NotRequired[str]
+    binaryValue: NotRequired[str]
+
+
+class QueueMessage(TypedDict):
+    messageId: str
+    body: str
+    receiptHandle: NotRequired[str]
+    md5OfBody: NotRequired[str]
+    eventSource: NotRequired[str]
+    eventSourceARN: NotRequired[str]
+    awsRegion: NotRequired[str]
+    attributes: NotRequired[dict[str, str]]
+    messageAttributes: NotRequired[dict[str, MessageAttribute]]
+
+
+class QueueEvent(TypedDict):
+    Records: list[QueueMessage]
+
+
+_QUEUE_ARN = ArnInEvent("queue", ("Records", 0, "eventSourceARN"))
+QUEUE_MESSAGE = HandlerKind(
+    "queueMessage",
+    "For `queue.consume`. Throwing retries the whole batch, and a `BatchResult` part of it.",
+    QueueEvent,
+    source=_QUEUE_ARN,
+)
+
+
+class ConsumerSettings(Settings):
+    """Sends the queue's messages to a handler, in batches.
+
+    ```ts
+    orderQueue.consume(checkout.processOrder, { batchSize: 5 });
+    ```
+    """
+
+    queue: Annotated[ConstructRef, OfType("aws/queue")]
+    handler: Annotated[HandlerRef, Takes(QUEUE_MESSAGE)]
+    batch_size: Annotated[int, Field(ge=1, le=10_000)] = setting(
+        "More than 10 needs a `batchWindow`.", 10
+    )
+    batch_window: Annotated[int, Field(ge=0, le=300)] = setting(
+        "Seconds to wait for a batch to fill.", 0
+    )
+    max_concurrency: Annotated[int, Field(ge=2, le=1000)] | None = setting(
+        "The most batches that are handled at once.", None
+    )
+
+    @model_validator(mode="after")
+    def _large_batches_wait(self) -> ConsumerSettings:
+        if self.batch_size > 10 and not self.batch_window:
+            raise ValueError("a batchSize above 10 needs a batchWindow of at least 1 second")
+        return self
+
+
 Consumers = Sequence[Construct[ConsumerSettings]]
 
 
+def _trigger(consumer: Construct[ConsumerSettings]) -> Trigger:
+    queue = consumer.settings.queue.id
+    arn = Output(queue, "arn")
+    allows = [(action, arn) for action in _CONSUMER_ACTIONS]
+    return Trigger(consumer.settings.handler, f"queue {queue}", _QUEUE_ARN.of(arn), allows)
+
+
 class DeadLetter(Settings):
-    queue: Annotated[ConstructRef, OfType("aws/queue")]
-    max_receive_count: Annotated[int, Field(ge=1, le=1000)] = 5
+    queue: Annotated[ConstructRef, OfType("aws/queue")] = setting("Where the messages go.")
+    max_receive_count: Annotated[int, Field(ge=1, le=1000)] = setting(
+        "How often a message is tried first.", 5
+    )
 
 
 class QueueSettings(Settings):
-    fifo: bool = False
-    content_based_deduplication: bool = False
-    visibility_timeout: Annotated[int, Field(ge=0, le=43_200)] | None = None
-    retention_seconds: Annotated[int, Field(ge=60, le=_LONGEST_RETENTION)] | None = None
-    delay_seconds: Annotated[int, Field(ge=0, le=900)] = 0
-    dead_letter: DeadLetter | None = None
-    retain: bool = False
+    """An SQS queue.
+
+    ```ts
+    export const failed = queue({ id: "failed" });
+    export const orderQueue = queue({ id: "orders", deadLetter: { queue: failed } });
+    ```
+    """
+
+    fifo: bool = setting("Keeps each group of messages in order.", False)
+    content_based_deduplication: bool = setting(
+        "Drops a repeat of a recent message. It needs `fifo`.", False
+    )
+    visibility_timeout: Annotated[int, Field(ge=0, le=43_200)] | None = setting(
+        "Seconds for which a received message stays hidden, and no less than a consumer's timeout.",
+        None,
+        unset="six times the consumer's timeout plus its batch window, and at least 30",
+    )
+    retention_seconds: Annotated[int, Field(ge=60, le=_LONGEST_RETENTION)] | None = setting(
+        "How long a message is kept.", None, unset="4 days, and 14 for a dead-letter queue"
+    )
+    delay_seconds: Annotated[int, Field(ge=0, le=900)] = setting(
+        "How long a new message stays hidden.", 0
+    )
+    dead_letter: DeadLetter | None = setting("Sets aside the messages that keep failing.", None)
+    retain: bool = retain_setting()
 
     @model_validator(mode="after")
     def _only_fifo_deduplicates(self) -> QueueSettings:
@@ -134,4 +249,41 @@ def _dead_letter(queue: Construct[QueueSettings], app: App) -> Value:
     return {"arn": Output(target.id, "arn"), "max_receive_count": dead_letter.max_receive_count}
 
 
-SqsQueue = define_infra("aws/queue", settings=QueueSettings, expand=_expand, label="queue")
+SqsQueue = define_construct(
+    "aws/queue",
+    made_by=Factory("sqs", "queue"),
+    label="queue",
+    settings=QueueSettings,
+    expand=_expand,
+    outputs={
+        "url": OutputInfo(
+            "What SQS's calls take.", name_after(f"https://sqs.{REGION}.amazonaws.com/{ACCOUNT}/")
+        ),
+        "arn": OutputInfo("Its ARN.", name_after(arn_start("sqs"))),
+        "id": OWN_ID,
+    },
+    grants=Grants(
+        "Allows SQS actions on this queue.",
+        "sqs",
+        {
+            "": """SendMessage ReceiveMessage DeleteMessage ChangeMessageVisibility PurgeQueue
+            GetQueueAttributes SetQueueAttributes GetQueueUrl ListQueueTags
+            ListDeadLetterSourceQueues StartMessageMoveTask CancelMessageMoveTask
+            ListMessageMoveTasks"""
+        },
+        authorized_by={
+            "SendMessageBatch": "SendMessage",
+            "DeleteMessageBatch": "DeleteMessage",
+            "ChangeMessageVisibilityBatch": "ChangeMessageVisibility",
+        },
+    ),
+)
+
+Consumer = define_construct(
+    "aws/queue-consumer",
+    made_by=Method("queue", "consume"),
+    label="consumer",
+    settings=ConsumerSettings,
+    identity=lambda consumer: f"{consumer.handler.function} of {consumer.queue.id}",
+    trigger=_trigger,
+)

@@ -8,15 +8,32 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Annotated
 
-from pydantic import PlainValidator
+from pydantic import Field, PlainValidator
+from typing_extensions import TypedDict
 
 from notation_core.cloud.model.definitions import ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
-from notation_core.cloud.model.infra import Construct, define_infra
-from notation_core.cloud.model.settings import HandlerRef, Settings
+from notation_core.cloud.model.infra import Construct
+from notation_core.cloud.model.settings import HandlerRef, Settings, Spelt
 from notation_core.cloud.model.values import Output, Value
+from notation_core.cloud.providers.aws.declaring import (
+    OWN_ID,
+    Factory,
+    OutputInfo,
+    define_construct,
+    setting,
+)
+from notation_core.cloud.providers.aws.estimates import (
+    arn_start,
+    name_after,
+)
 from notation_core.cloud.providers.aws.resources.events import Rule, Target
 from notation_core.cloud.providers.aws.resources.triggers import Permission
+from notation_core.cloud.providers.aws.sources import (
+    HandlerKind,
+    Takes,
+    Trigger,
+)
 from notation_core.cloud.providers.aws.timing import Cron, once_expression, rate_expression
 
 _UNITS = ("minute", "minutes", "hour", "hours", "day", "days")
@@ -47,10 +64,41 @@ def _expression(timing: object) -> str:
     raise ValueError('make it with rate(5, "minutes"), cron("0 3 * * ? *") or once(time)')
 
 
+class ScheduledEvent(TypedDict):
+    time: Annotated[str, Field(description="When the schedule fired, in ISO 8601.")]
+
+
+SCHEDULED_EVENT = HandlerKind(
+    "eventBridgeScheduledEvent", "For `schedule`. Its result is ignored.", ScheduledEvent
+)
+
+
 class ScheduleSettings(Settings):
-    schedule: Annotated[str, PlainValidator(_expression)]
-    handler: HandlerRef
-    enabled: bool = True
+    """Runs a handler at set times.
+
+    ```ts
+    schedule({ name: "nightly", schedule: cron("0 3 * * ? *"), handler: reports.summarise });
+    ```
+
+    | Timing | Fires |
+    | --- | --- |
+    | `rate(5, "minutes")` | At that interval, in minutes, hours or days |
+    | `cron("0 3 * * ? *")` | By EventBridge's six fields, in UTC |
+    | `once("2030-01-01T09:00:00Z")` | In the first whole minute from that time, or from a `Date` |
+
+    A plan refuses a new `once` that is in the past.
+    """
+
+    schedule: Annotated[str, PlainValidator(_expression), Spelt("Timing")] = setting(
+        "From `rate`, `cron` or `once`."
+    )
+    handler: Annotated[HandlerRef, Takes(SCHEDULED_EVENT)] = setting("What it runs.")
+    enabled: bool = setting("`false` pauses it.", True)
+
+
+def _trigger(schedule: Construct[ScheduleSettings]) -> Trigger:
+    settings = schedule.settings
+    return Trigger(settings.handler, settings.schedule, dispatch=None, invoker=schedule.id)
 
 
 def _input_template(export: str) -> str:
@@ -83,4 +131,16 @@ def _expand(
     return {"arn": ref(rule, "arn"), "name": ref(rule, "name"), "id": schedule.id}
 
 
-Schedule = define_infra("aws/schedule", settings=ScheduleSettings, expand=_expand, label="schedule")
+Schedule = define_construct(
+    "aws/schedule",
+    made_by=Factory("event-bridge", "schedule", named_by="name"),
+    label="schedule",
+    settings=ScheduleSettings,
+    expand=_expand,
+    outputs={
+        "arn": OutputInfo("Its rule's ARN.", name_after(arn_start("events") + "rule/")),
+        "name": OutputInfo("Its rule's name in EventBridge."),
+        "id": OWN_ID,
+    },
+    trigger=_trigger,
+)

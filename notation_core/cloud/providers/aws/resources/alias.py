@@ -9,12 +9,13 @@ import hashlib
 import json
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
 from notation_core.cloud.model.schema import computed, param
-from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.model.types import Fields, Found, ResourceType, define_resource
 from notation_core.cloud.model.values import is_known
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, pending
 from notation_core.cloud.providers.aws.ownership import marked_token, marker
@@ -33,6 +34,18 @@ if TYPE_CHECKING:
 
 # Stands for the triggers of an adopted alias, if they are not those of the app.
 _OTHERS = [["unknown"]]
+
+
+@dataclass(frozen=True, eq=False)
+class TriggerType(ResourceType):
+    """Invokes the function in its param `function_arn`. A build fills in its param `alias`."""
+
+    selected_by: tuple[str, ...]
+    """The params that decide which events it sends, unless routes decide that."""
+
+
+def as_trigger(resource: ResourceType, *, selected_by: tuple[str, ...] = ()) -> TriggerType:
+    return TriggerType(**vars(resource), selected_by=selected_by)
 
 
 def alias_name(token: str) -> str:

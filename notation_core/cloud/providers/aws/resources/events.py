@@ -29,7 +29,7 @@ from notation_core.cloud.providers.aws.ownership import (
     tag_list,
     tag_map,
 )
-from notation_core.cloud.providers.aws.resources.alias import qualified, target_fields
+from notation_core.cloud.providers.aws.resources.alias import as_trigger, qualified, target_fields
 from notation_core.cloud.providers.aws.services import events
 from notation_core.cloud.providers.aws.timing import has_ended
 
@@ -202,19 +202,22 @@ def _delete_target(key: Fields, _: Fields, context: Context) -> None:
     _remove_targets(key["rule"], [marker(context)], context)
 
 
-Target = define_resource(
-    "aws/events/Target",
-    schema={
-        "rule": param(str, primary_key=True),
-        "function_arn": param(str),
-        "alias": param(str, optional=True),
-        "input_template": param(str),
-        "enables_rule": param(bool, optional=True, hidden=True, volatile=True),
-    },
-    create=_put_target,
-    read=_read_target,
-    update=lambda _key, _patch, params, _state, context: _put_target(params, context),
-    delete=_delete_target,
-    discover=_discover_target,
-    max_attempts=MAX_ATTEMPTS,
+Target = as_trigger(
+    define_resource(
+        "aws/events/Target",
+        schema={
+            "rule": param(str, primary_key=True),
+            "function_arn": param(str),
+            "alias": param(str, optional=True),
+            "input_template": param(str),
+            "enables_rule": param(bool, optional=True, hidden=True, volatile=True),
+        },
+        create=_put_target,
+        read=_read_target,
+        update=lambda _key, _patch, params, _state, context: _put_target(params, context),
+        delete=_delete_target,
+        discover=_discover_target,
+        max_attempts=MAX_ATTEMPTS,
+    ),
+    selected_by=("rule", "input_template"),
 )

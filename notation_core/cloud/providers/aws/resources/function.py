@@ -33,6 +33,7 @@ from notation_core.cloud.providers.aws.resources.code import code_source, same_c
 from notation_core.cloud.providers.aws.runtime_variable import (
     EnvironmentTooLargeError,
     Runtime,
+    arn_sections,
     decode_environment,
     encode_environment,
 )
@@ -64,10 +65,13 @@ def function_lock(name_or_arn: str) -> str:
 
 
 def _runtime_of(delivery: Mapping[str, Any]) -> Runtime:
-    """A delivery holds lists, since an API's ID or a queue's ARN may be unknown in a plan."""
+    """A delivery holds lists, since an API's ID or a source's ARN may be unknown in a plan."""
     return {
         "routes": {api["id"]: api["routes"] for api in delivery["apis"]},
-        "queues": {queue["arn"]: queue["handler"] for queue in delivery["queues"]},
+        **{
+            name: {each["arn"]: each["handler"] for each in sources}
+            for name, sources in arn_sections(delivery).items()
+        },
         "outputs": delivery["outputs"],
     }
 
@@ -75,7 +79,10 @@ def _runtime_of(delivery: Mapping[str, Any]) -> Runtime:
 def _delivery_of(runtime: Runtime) -> Fields:
     return {
         "apis": [{"id": api, "routes": routes} for api, routes in runtime["routes"].items()],
-        "queues": [{"arn": arn, "handler": name} for arn, name in runtime["queues"].items()],
+        **{
+            name: [{"arn": arn, "handler": export} for arn, export in sources.items()]
+            for name, sources in arn_sections(runtime).items()
+        },
         "outputs": runtime["outputs"],
     }
 
@@ -294,7 +301,7 @@ def _assess(before: Fields | None, after: Fields | None) -> Iterator[Gap]:
     if not before or not after or same_code(after["code"], before["code"]):
         return
     delivery = after["delivery"]
-    if delivery and (delivery["apis"] or delivery["queues"]):
+    if delivery and (delivery["apis"] or any(arn_sections(delivery).values())):
         return  # It takes only events that come through its alias.
     changed = [name for name in ("handler", "runtime", "layers") if before[name] != after[name]]
     old, new = before["variables"], after["variables"]

@@ -16,7 +16,7 @@ from notation_core.cloud.model.schema import SchemaItem, computed, param
 from notation_core.cloud.model.types import Fields, Found, ResourceType, define_resource
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, AwsError, if_given
 from notation_core.cloud.providers.aws.ownership import marked_token, marker
-from notation_core.cloud.providers.aws.resources.alias import qualified, target_fields
+from notation_core.cloud.providers.aws.resources.alias import as_trigger, qualified, target_fields
 from notation_core.cloud.providers.aws.resources.http_api import api_lock
 from notation_core.cloud.providers.aws.route_keys import shape
 from notation_core.cloud.providers.aws.services import gateway
@@ -161,12 +161,14 @@ class _Integrations(_Part):
         }
 
 
-Integration = _Integrations().define(
-    "aws/apiGateway/Integration",
-    function_arn=param(str),
-    # Its routes then move one by one, each together with its key and its authorizer.
-    alias=param(str, optional=True, immutable=True),
-    payload_format=param(str),
+Integration = as_trigger(
+    _Integrations().define(
+        "aws/apiGateway/Integration",
+        function_arn=param(str),
+        # Its routes then move one by one, each together with its key and its authorizer.
+        alias=param(str, optional=True, immutable=True),
+        payload_format=param(str),
+    )
 )
 
 

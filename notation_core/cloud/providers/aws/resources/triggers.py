@@ -22,7 +22,7 @@ from notation_core.cloud.providers.aws.calls import (
     wait_a_little,
 )
 from notation_core.cloud.providers.aws.ownership import create_once, marked_token, marker
-from notation_core.cloud.providers.aws.resources.alias import qualified, target_fields
+from notation_core.cloud.providers.aws.resources.alias import as_trigger, qualified, target_fields
 from notation_core.cloud.providers.aws.resources.function import function_lock
 from notation_core.cloud.providers.aws.services import lambda_, sqs
 
@@ -258,24 +258,27 @@ def _delete_mapping(key: Fields, state: Fields, context: Context) -> None:
     raise pending(context, "the mapping is being deleted")
 
 
-EventSourceMapping = define_resource(
-    "aws/lambda/EventSourceMapping",
-    schema={
-        "queue_arn": param(str, immutable=True),
-        "function_arn": param(str),
-        "alias": param(str, optional=True),
-        "enabled": param(bool),
-        "batch_size": param(int),
-        "batch_window": param(int),
-        "max_concurrency": param(int, optional=True),
-        "partial_failures": param(bool),
-        "uuid": computed(str, primary_key=True),
-    },
-    create=_create_mapping,
-    read=_read_mapping,
-    update=_update_mapping,
-    delete=_delete_mapping,
-    find=lambda params, context: {"uuid": _our_mapping(params, context)["UUID"]},
-    discover=_discover_mapping,
-    max_attempts=MAX_ATTEMPTS,
+EventSourceMapping = as_trigger(
+    define_resource(
+        "aws/lambda/EventSourceMapping",
+        schema={
+            "queue_arn": param(str, immutable=True),
+            "function_arn": param(str),
+            "alias": param(str, optional=True),
+            "enabled": param(bool),
+            "batch_size": param(int),
+            "batch_window": param(int),
+            "max_concurrency": param(int, optional=True),
+            "partial_failures": param(bool),
+            "uuid": computed(str, primary_key=True),
+        },
+        create=_create_mapping,
+        read=_read_mapping,
+        update=_update_mapping,
+        delete=_delete_mapping,
+        find=lambda params, context: {"uuid": _our_mapping(params, context)["UUID"]},
+        discover=_discover_mapping,
+        max_attempts=MAX_ATTEMPTS,
+    ),
+    selected_by=("queue_arn",),
 )

@@ -1,0 +1,122 @@
+"""`table()`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from notation_core.cloud.model.definitions import ref
+from notation_core.cloud.model.expansion import App, ResourceGroup
+from notation_core.cloud.model.infra import Construct
+from notation_core.cloud.model.settings import Settings
+from notation_core.cloud.model.values import Value
+from notation_core.cloud.providers.aws.declaring import (
+    OWN_ID,
+    Factory,
+    Grants,
+    OutputInfo,
+    define_construct,
+    retain_setting,
+    setting,
+)
+from notation_core.cloud.providers.aws.estimates import (
+    arn_start,
+    name_after,
+)
+from notation_core.cloud.providers.aws.resources.dynamodb import Table
+
+Attribute = Annotated[str, Field(min_length=1, max_length=255)]
+
+
+class Key(Settings):
+    name: Attribute = setting("The attribute's name.")
+    type: Literal["string", "number", "binary"] = setting("The attribute's type.", "string")
+
+
+class Index(Settings):
+    """A global secondary index, which holds every attribute."""
+
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{3,255}$")] = setting(
+        "3 to 255 letters, digits, `.`, `_` and `-`."
+    )
+    partition_key: Key = setting("What a query of the index matches.")
+    sort_key: Key | None = setting("What orders the items that it matches.", None)
+
+
+class TableSettings(Settings):
+    """A DynamoDB table, billed on demand.
+
+    ```ts
+    export const items = table({ id: "items", sortKey: { name: "placed", type: "number" } });
+    ```
+    """
+
+    partition_key: Key = setting("What finds an item.", Key.model_construct(name="id"))
+    sort_key: Key | None = setting("What orders the items with one partition key.", None)
+    indexes: Annotated[list[Index], Field(max_length=20)] = setting("Other keys to query by.", [])
+    ttl_attribute: Attribute | None = setting(
+        "The attribute that holds an item's expiry time.", None
+    )
+    deletion_protection: bool = setting("Has AWS refuse to delete the table.", False)
+    point_in_time_recovery: bool | None = setting(
+        "Continuous backups, which AWS charges for.",
+        None,
+        unset="on for a new table, and a deployed one stays as it is",
+    )
+    retain: bool = retain_setting()
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> TableSettings:
+        if len({index.name for index in self.indexes}) < len(self.indexes):
+            raise ValueError("two indexes have the same name")
+        types: dict[str, str] = {}
+        keyed: list[TableSettings | Index] = [self, *self.indexes]
+        for partition_key, sort_key in ((item.partition_key, item.sort_key) for item in keyed):
+            if sort_key and sort_key.name == partition_key.name:
+                raise ValueError(f"{sort_key.name} cannot be both partitionKey and sortKey")
+            for key in filter(None, (partition_key, sort_key)):
+                if types.setdefault(key.name, key.type) != key.type:
+                    raise ValueError(
+                        f"the attribute {key.name} is a {types[key.name]} in one key "
+                        f"and a {key.type} in another"
+                    )
+        return self
+
+
+def _expand(table: Construct[TableSettings], group: ResourceGroup, _: App) -> Mapping[str, Value]:
+    config = table.settings.model_dump()
+    config["indexes"] = {index.pop("name"): index for index in config["indexes"]}
+    config["retain"] = table.settings.retain or None
+    made = group.add(Table, "", config)
+    return {"name": ref(made, "name"), "arn": ref(made, "arn"), "id": table.id}
+
+
+DynamoTable = define_construct(
+    "aws/table",
+    made_by=Factory("dynamodb", "table"),
+    label="table",
+    settings=TableSettings,
+    expand=_expand,
+    outputs={
+        "name": OutputInfo("Its name in DynamoDB."),
+        "arn": OutputInfo("Its ARN.", name_after(arn_start("dynamodb") + "table/")),
+        "id": OWN_ID,
+    },
+    grants=Grants(
+        "Allows DynamoDB actions on this table and its indexes.",
+        "dynamodb",
+        {
+            "": """GetItem PutItem UpdateItem DeleteItem Query Scan BatchGetItem BatchWriteItem
+            ConditionCheckItem DescribeTable DescribeTimeToLive PartiQLSelect PartiQLInsert
+            PartiQLUpdate PartiQLDelete CreateBackup ExportTableToPointInTime""",
+            "/index/*": "Query Scan PartiQLSelect",
+        },
+        authorized_by={
+            "TransactGetItems": "GetItem",
+            "TransactWriteItems": "PutItem, UpdateItem, DeleteItem and ConditionCheckItem",
+            "ExecuteStatement": "PartiQLSelect, PartiQLInsert, PartiQLUpdate and PartiQLDelete",
+        },
+    ),
+)

@@ -1,0 +1,102 @@
+"""What the evaluation harness is told, and what it records."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, TypedDict
+
+from notation_core.shared.diagnostics import DiagnosticJson, SiteJson
+
+
+class CompiledModule(TypedDict):
+    """`stem` is the compiled file, before its extension."""
+
+    path: str
+    stem: str
+
+
+class InfraModule(CompiledModule):
+    """`key` is the start of its output keys."""
+
+    key: str
+
+
+class RuntimeModule(CompiledModule):
+    """`exports` are the names that it declares itself."""
+
+    exports: list[str]
+
+
+class ManifestRun(TypedDict):
+    """One runtime module, which is last, after its own copies of what it imports."""
+
+    modules: list[RuntimeModule]
+    isIsolated: bool
+
+
+class Manifest(TypedDict):
+    """From the daemon's `compiler/evaluated.py` to the harness."""
+
+    root: str
+    infra: list[InfraModule]
+    runs: list[ManifestRun]
+    shared: list[str]
+    sources: list[str]
+    env: list[str]
+
+
+class RecordedConstruct(TypedDict):
+    """In `settings`, an object with one `$` key is an output, a construct, a grant or a handler."""
+
+    type: str
+    id: str | None
+    settings: dict[str, Any]
+    site: SiteJson | None
+    phase: Literal["infra", "runtime"]
+
+
+class RecordedHandler(TypedDict):
+    function: str
+    name: str
+    kind: str
+    module: str
+    site: SiteJson | None
+
+
+class _HasKind(TypedDict):
+    kind: Literal["output", "construct", "object", "function", "plain"]
+
+
+class Shape(_HasKind, total=False):
+    """An export of infra. An output has `value`; a construct and an object have `members`."""
+
+    value: Any
+    id: str
+    members: dict[str, Shape]
+    array: bool
+
+
+class VariableAccess(TypedDict):
+    name: str
+    site: SiteJson
+
+
+class UnsetVariable(VariableAccess):
+    """`isOwn` if the app's code read it, and not a package's."""
+
+    isOwn: bool
+
+
+class VariablesUsed(TypedDict):
+    unset: list[UnsetVariable]
+    setByPackages: list[VariableAccess]
+
+
+class EvaluationRecord(TypedDict):
+    """From `evaluation/harness.ts` to the daemon and the PEX. `complete` unless a module threw."""
+
+    complete: bool
+    constructs: list[RecordedConstruct]
+    handlers: list[RecordedHandler]
+    exports: dict[str, Shape]
+    variables: VariablesUsed
+    problems: list[DiagnosticJson]
