@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Optional
 
 from pants.base.build_environment import get_buildroot
+from pants.base.specs import Specs
 from pants.engine.addresses import Address
 from pants.engine.environment import EnvironmentName
 from pants.engine.fs import Digest
@@ -32,12 +33,12 @@ from notation_core.builder.typegen.support import out_of_date, write_files
 from notation_core.shared.diagnostics import has_errors
 from notation_core.shared.messages.dev import FinishedBuild
 from notation_pants.compat import (
-    around_each_run_of_goals,
     collect_rules,
     concurrently,
     implicitly,
     rule,
 )
+from notation_pants.compat.hooks import around_each_run_of_goals
 from notation_pants.goals.types import type_files
 from notation_pants.util_rules.app import AppRequest, read_app
 from notation_pants.util_rules.assembly import build_app
@@ -150,7 +151,7 @@ _rebuilder: _Rebuilder
 
 
 @contextmanager
-def _with_rebuilder(scheduler: Scheduler) -> Iterator[None]:
+def _with_rebuilder(scheduler: Scheduler, _: Specs) -> Iterator[None]:
     global _rebuilder
     _rebuilder = _Rebuilder(scheduler)
     try:

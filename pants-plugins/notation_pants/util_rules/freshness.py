@@ -12,7 +12,7 @@ from pants.base.build_environment import get_buildroot
 from pants.engine.internals.scheduler import Scheduler
 
 from notation_core.builder.resolution.stamps import FolderStamps
-from notation_pants.compat import before_each_command, before_each_loop
+from notation_pants.compat.hooks import before_each_command, before_each_loop
 
 # So many changes delay the watcher, also for files that no app has read yet.
 _BURST = 100

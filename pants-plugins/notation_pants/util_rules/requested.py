@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from pants.base.specs import Specs
 from pants.engine.addresses import Addresses
+from pants.engine.internals.scheduler import Scheduler
 
 from notation_pants.compat import (
-    before_each_run_of_goals,
     concurrently,
     implicitly,
     resolve_addresses_from_specs,
     resolve_targets,
 )
+from notation_pants.compat.hooks import around_each_run_of_goals
 from notation_pants.target_types import AssemblyFolderField, FunctionIdField
 from notation_pants.util_rules.app import AppTarget, app_of
 
 _specs = Specs.empty()
 
 
-def _remember(specs: Specs) -> None:
+@contextmanager
+def _remember(_: Scheduler, specs: Specs) -> Iterator[None]:
     global _specs
     _specs = specs
+    yield
 
 
 async def requested_apps() -> set[AppTarget]:
@@ -31,4 +37,4 @@ async def requested_apps() -> set[AppTarget]:
     return set(await concurrently(app_of(target.address) for target in built))
 
 
-before_each_run_of_goals(_remember)
+around_each_run_of_goals(_remember)
