@@ -54,8 +54,8 @@ def renamed_copy(module: Module) -> bytes:
     numbers: dict[Binding, int] = {}
     # esbuild renames nothing around an `eval`, and a closing tag repeats its name.
     can_rename = not names.jsx and all(syntax.of(name) != "eval" for name in names.globals)
-    for name in (*names.declarations, *names.references) if can_rename else ():
-        if name.binding and _is_private(name.binding):
+    for name in (*names.declarations, *names.references):
+        if can_rename and name.binding and _is_private(name.binding):
             key = f"{syntax.of(name)}: " if name.kind.startswith("shorthand") else ""
             number = numbers.setdefault(name.binding, len(numbers))
             edits.append(Edit(name.start, name.end, f"{key}renamed{number}".encode()))

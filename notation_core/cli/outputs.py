@@ -22,8 +22,11 @@ def run(args: argparse.Namespace) -> int:
         deployment = options.deployment_of(args)
         options.require_deployed(deployment)
         outputs = deployment.outputs(redact=not args.show_sensitive)
-        for line in [json.dumps(outputs, indent=2)] if args.json else output_lines(outputs):
-            print(line, file=out)
+        if args.json:
+            print(json.dumps(outputs, indent=2), file=out)
+        else:
+            for line in output_lines(outputs):
+                print(line, file=out)
     if missing := sorted(deployment.assembly.outputs.keys() - outputs.keys()):
         print(f"warning: these have no value yet: {', '.join(missing)}", file=sys.stderr)
     return 0

@@ -145,4 +145,4 @@ def _excerpt(line: str, site: Site) -> list[str]:
 def _width(character: str) -> int:
     if unicodedata.combining(character):
         return 0
-    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

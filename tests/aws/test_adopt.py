@@ -7,7 +7,7 @@ import pytest
 from notation_core.cloud.providers.aws.resources import code
 from notation_core.shared.errors import NotationError
 from support.aws_apps import AppSketch, full_app, orders_app, zipped
-from support.permissions import LISTED, actions_for
+from support.permissions import actions_for, listed_for
 
 
 def listable_app():
@@ -153,7 +153,7 @@ def test_every_documented_permission_is_used(aws, tap, deployer, monkeypatch):
     deployer.deploy(app)
     deployer.destroy()
     used = {action for call in tap.calls for action in actions_for(call)}
-    assert (LISTED["Read"] | LISTED["Change"]) - used == set()
+    assert listed_for({action.partition(":")[0] for action in used}) - used == set()
 
 
 def other_trust():

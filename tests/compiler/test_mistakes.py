@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from notation_core.builder.compiler.emit.printer import Printer
+from notation_core.builder.compiler.parse.formatting import Edit
 from notation_core.shared.diagnostics import AppError
 from support.compiled_app import runtime
 
@@ -150,3 +152,14 @@ def test_a_test_cannot_load_infra(build):
 
     with pytest.raises(AppError, match=r"a\.test\.ts:1:8: error: .* is infra"):
         app.under_test("runtime/a.test.ts", "")
+
+
+def test_edits_that_overlap_stop_the_build(build, monkeypatch):
+    def overlapping(printer):
+        start = printer.module.syntax.text.find(b"100 + 200")
+        return [Edit(start, start + 5, b"1"), Edit(start + 4, start + 9, b"2")] * (start >= 0)
+
+    monkeypatch.setattr(Printer, "_main_checks", overlapping)
+    module = 'export const run = lambda({ id: "a" }).handle.apiRequest(() => 100 + 200);'
+    with pytest.raises(AppError, match=r"runtime/a.ts:2:68: error: the compiler made two edits"):
+        build(module).functions["a"].call()

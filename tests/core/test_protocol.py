@@ -58,14 +58,7 @@ def test_a_definition_is_a_deeply_frozen_copy_that_compares_by_structure():
         definition.id = "b"
 
 
-def test_a_policy_function_keeps_its_identity():
-    def stage_of(branch):
-        return "prod" if branch == "main" else "preview"
-
-    assert Thing("a", {"value": {"stage": stage_of}}).config["value"]["stage"] is stage_of
-
-
-@pytest.mark.parametrize("value", [threading.Lock(), {1: "a"}, float("nan"), b"bytes"])
+@pytest.mark.parametrize("value", [threading.Lock(), {1: "a"}, float("nan"), b"bytes", len])
 def test_a_definition_holds_no_client_or_other_foreign_object(value):
     with pytest.raises(TypeError):
         Thing("a", {"value": [value]})

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import pytest
 
@@ -8,6 +9,7 @@ from notation_core.api import (
     ResourceNotFoundError,
     ResourceOperationPendingError,
 )
+from notation_core.cloud.deploy import operations
 from notation_core.cloud.state.model import LockedError
 from notation_core.shared.errors import NotationError
 from support.evaluations import construct_shape, declared, link, output, store
@@ -330,19 +332,35 @@ def test_limits_fail_together_before_any_change(pairs, cloud):
     assert cloud.log == []
 
 
-def test_mutations_with_one_key_never_overlap(pairs, cloud):
-    meeting, overlapped = threading.Barrier(2), []
+def test_mutations_with_one_key_never_overlap(pairs, cloud, monkeypatch):
+    """The first waits until the second has either joined it or been made to wait."""
+    second_has_come, running, counts = threading.Event(), [], []
 
-    def meet(_):
-        try:
-            overlapped.append(meeting.wait(timeout=0.3))
-        except threading.BrokenBarrierError:
-            return
+    class WatchedLock:
+        def __init__(self):
+            self.lock = threading.Lock()
 
-    cloud.on("before create db-left", meet)
-    cloud.on("before create db-right", meet)
+        def __enter__(self):
+            if not self.lock.acquire(blocking=False):
+                second_has_come.set()
+                self.lock.acquire()
+
+        def __exit__(self, *_):
+            self.lock.release()
+
+    def run(_):
+        running.append(None)
+        counts.append(len(running))
+        if len(counts) == 2:
+            second_has_come.set()
+        assert second_has_come.wait(timeout=60)
+        running.pop()
+
+    monkeypatch.setattr(operations, "threading", SimpleNamespace(Lock=WatchedLock))
+    cloud.on("before create db-left", run)
+    cloud.on("before create db-right", run)
     pairs().deploy()
-    assert overlapped == []
+    assert counts == [1, 1]
 
 
 def test_a_type_that_left_the_extension_is_explained(pairs, project):

@@ -39,3 +39,8 @@ def actions_for(call):
 
 def unlisted(call):
     return actions_for(call) - LISTED["Change" if call.mutates else "Read"]
+
+
+def listed_for(prefixes):
+    """A test that calls a service in every way should leave none of these unused."""
+    return {each for each in LISTED["Read"] | LISTED["Change"] if each.split(":")[0] in prefixes}

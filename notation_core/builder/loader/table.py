@@ -194,9 +194,12 @@ def _package_imports(modules: Iterable[LoaderModule]) -> dict[str, PackageUse]:
 def _names_taken(source: Source, package: Package) -> Iterator[str]:
     module = source.module
     for binding, imported in module.interface.imports.items():
-        if source.edges.get(imported.request) == package:
-            members = (name for use in binding.references for name in module.chain(use).names[:1])
-            yield from [imported.name] if imported.name else members
+        if source.edges.get(imported.request) != package:
+            continue
+        if imported.name:
+            yield imported.name
+        else:
+            yield from (name for use in binding.references for name in module.chain(use).names[:1])
     for _, value in module.interface.exports.values():
         if (
             isinstance(value, Imported)

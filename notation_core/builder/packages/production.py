@@ -74,6 +74,8 @@ class Production:
     def _declarations(self) -> Iterator[tuple[Manifest, str, str]]:
         for manifest in self.manifests:
             importer = self.lock.importers.get(relative(manifest.folder, self.root))
-            for name, key in importer.dependencies.items() if importer else ():
+            if importer is None:
+                continue
+            for name, key in importer.dependencies.items():
                 if isinstance(key, str) and key in self.lock.packages:
                     yield manifest, name, key

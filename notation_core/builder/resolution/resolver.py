@@ -209,7 +209,9 @@ class Resolver:
         yield from find(path)
         roots = self._config_with("rootDirs", request.folder).places("rootDirs")
         inside = [rest for root in roots if not is_outside(rest := relative(path, root))]
-        for root in roots if inside else ():
+        if not inside:
+            return
+        for root in roots:
             yield from find(join(root, min(inside, key=len)))
 
     def _subpath_import(self, specifier: str, request: _Request) -> Resolution:

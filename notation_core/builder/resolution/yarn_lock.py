@@ -133,9 +133,10 @@ class YarnLock(Lock):
             above, folder, ranges = pending.popleft()
             for name, wanted in ranges.items():
                 request, path = _request(folder, name, wanted), [*above, *name.split("/")]
-                # The root's own dependencies are exempt.
-                for each in self.resolutions.get(name, ()) if above else ():
-                    if each.request in self.requests and matches(each.path.split("/"), path):
+                for each in self.resolutions.get(name, ()):
+                    # The root's own dependencies are exempt.
+                    applies = above and matches(each.path.split("/"), path)
+                    if applies and each.request in self.requests:
                         redirected[request] = self.requests[each.request]
                         break
                 key = redirected.get(request, self.requests.get(request))

@@ -164,8 +164,10 @@ class Deployment:
     def outputs(self, *, redact: bool = False) -> dict[str, Any]:
         """By output key. One whose resource is not deployed yet is left out."""
         known = self.deployed()
+        if not known:
+            return {}
         outputs = {}
-        for key, value in self.assembly.outputs.items() if known else ():
+        for key, value in self.assembly.outputs.items():
             if redact and self.resolver.is_secret(value, known):
                 outputs[key] = REDACTED
             elif is_known(resolved := self.resolver.value(value, known)):

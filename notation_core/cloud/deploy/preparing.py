@@ -45,7 +45,9 @@ def preparations_for(
     existing = {id: item.record for id, item in observed.items() if item.exists}
     found = {}
     for provider in assembly.catalog.providers.values():
-        for record in provider.prepare(existing, assembly.graph.by_id) if provider.prepare else ():
+        if provider.prepare is None:
+            continue
+        for record in provider.prepare(existing, assembly.graph.by_id):
             ready = replace(record, status="ready", unsettled=())
             found[record.id] = Preparation(ready, existing.get(record.id))
     return found

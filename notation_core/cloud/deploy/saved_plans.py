@@ -15,9 +15,7 @@ from notation_core.cloud.deploy.changes import Observed
 from notation_core.cloud.deploy.planner import Plan
 from notation_core.cloud.deploy.resolving import Resolver
 from notation_core.cloud.state.model import Snapshot
-from notation_core.shared.assembly_file import (
-    ASSEMBLY_FILE,
-)
+from notation_core.shared.assembly_file import ASSEMBLY_FILE
 from notation_core.shared.errors import NotationError
 
 FORMAT = 1

@@ -43,7 +43,9 @@ def branches(value: Any, path: FieldPath = ()) -> Iterator[tuple[FieldPath, Any]
 
 
 def secret_leaves(values: Mapping[str, Any], paths: Collection[FieldPath]) -> list[Any]:
-    return [leaf for path, leaf in (branches(values) if paths else ()) if overlaps(path, paths)]
+    if not paths:
+        return []
+    return [leaf for path, leaf in branches(values) if overlaps(path, paths)]
 
 
 def public_leaves(values: Mapping[str, Any], paths: Collection[FieldPath]) -> list[Any]:

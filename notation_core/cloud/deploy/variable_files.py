@@ -41,7 +41,8 @@ def update_dotenv(path: Path, entries: Mapping[str, str], remove: Collection[str
     """Set `entries` and take out `remove`, leaving the file's other lines as they are."""
     text = ""
     unwritten = dict(entries)
-    for item in _parse(path) if path.is_file() else ():
+    existing = _parse(path) if path.is_file() else []
+    for item in existing:
         original = item.original.string
         if item.key in entries or item.key in remove:
             text += original[: len(original) - len(original.lstrip())]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from html import escape
@@ -33,7 +34,7 @@ def direct_needs(graph: Graph) -> dict[str, list[str]]:
 
 def mermaid(graph: Graph) -> str:
     def label(text: str) -> str:
-        return "".join(c if c.isalnum() or c in " -/." else f"#{ord(c)};" for c in text)
+        return re.sub(r"[^\w /.-]|_", lambda found: f"#{ord(found[0])};", text)
 
     nodes = {id: f"r{index}" for index, id in enumerate(sorted(graph.by_id))}
     groups: defaultdict[str, list[str]] = defaultdict(list)

@@ -92,7 +92,7 @@ UNKNOWN = Unknown()
 
 
 def freeze(value: Value) -> Value:
-    """A deep, read-only copy. Functions and deferred values keep their identity."""
+    """A deep, read-only copy. Deferred values keep their identity."""
     if isinstance(value, Mapping):
         if not all(isinstance(key, str) for key in value):
             raise TypeError("the keys of a record in a configuration must be strings")
@@ -101,11 +101,11 @@ def freeze(value: Value) -> Value:
         return tuple(freeze(item) for item in value)
     if isinstance(value, float) and not math.isfinite(value):
         raise TypeError(f"a configuration cannot hold the number {value}")
-    if value is None or isinstance(value, str | int | float | Deferred) or callable(value):
+    if value is None or isinstance(value, str | int | float | Deferred):
         return value
     raise TypeError(
-        f"a configuration cannot hold a {type(value).__name__}: "
-        "it takes primitives, lists, records, refs and policy functions"
+        f"an assembly cannot hold a {type(value).__name__}: "
+        "a configuration takes primitives, lists, records and refs"
     )
 
 

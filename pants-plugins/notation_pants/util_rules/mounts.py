@@ -19,7 +19,9 @@ async def mount_packages(
 ) -> dict[str, Digest]:
     """A `node_modules` under each of `prefixes`, as immutable inputs. Raises `AppError`."""
     wanted, mounts = tuple(sorted(packages)), dict[str, Digest]()
-    for prefix in prefixes if wanted else ():
+    if not wanted:
+        return mounts
+    for prefix in prefixes:
         request = StagingRequest(PackagesRequest(folder, wanted, scripts), prefix)
         staged = await stage_packages(request, **implicitly())
         if has_errors(staged.diagnostics):

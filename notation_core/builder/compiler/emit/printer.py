@@ -27,7 +27,7 @@ from notation_core.builder.compiler.parse.module import Module
 from notation_core.builder.compiler.parse.positions import Lines, encode_source_map
 from notation_core.builder.compiler.parse.syntax import FUNCTIONS, VARIABLES, Node
 from notation_core.builder.resolution import Builtin, Package, Resolution, Sdk
-from notation_core.shared.diagnostics import Site
+from notation_core.shared.diagnostics import AppError, Diagnostic, Site
 
 _TOKEN = re.compile(rb"[\w$\x80-\xff]+|\S")
 
@@ -195,6 +195,13 @@ class Printer:
         for edit in merge(within(edits), within(self.module.formatting), key=edit_order):
             is_spare_semicolon = edit == Edit(closed, closed, b";")
             is_beyond = edit.end > node.end or (edit.is_prefix and edit.start == node.end)
+            if edit.start < position < edit.end or node.start < edit.start < node.end < edit.end:
+                message = "the compiler made two edits here that overlap, so it cannot go on"
+                site = self.module.site(edit.start)
+                raise AppError(
+                    Diagnostic(message, site, "this is a fault in Notation: please report it")
+                )
+            # What starts before `position` is within code that an earlier edit has replaced.
             if edit.start < position or is_beyond or is_spare_semicolon:
                 continue
             self._write(text[position : edit.start], position, True)

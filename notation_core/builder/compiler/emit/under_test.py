@@ -106,7 +106,10 @@ def _dropped(link: Link, slices: FunctionSlices, shaken: Marks) -> Iterator[Part
         if part in shaken.live or part in slices.cut or part.parent not in shaken.live:
             continue
         is_declaration = part.members and part.members[0].node.kind == "variable_declarator"
-        yield from part.members if is_declaration else [part]
+        if is_declaration:
+            yield from part.members
+        else:
+            yield part
 
 
 @dataclass

@@ -69,11 +69,13 @@ def migration_errors(program: Program) -> Iterator[Diagnostic]:
 def _names_the_service(source: Source, exported: object) -> bool:
     syntax = source.module.syntax
     value = initial_value(exported) if isinstance(exported, Binding) else None
+    if value is None:
+        return False
     return any(
         entry.kind == "pair"
         and property_name(syntax, entry) == "service"
         and literal(syntax, unwrap(entry["value"])) == AWS.function_type
-        for entry in (value.children if value else ())
+        for entry in value.children
     )
 
 

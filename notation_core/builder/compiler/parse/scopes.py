@@ -231,9 +231,11 @@ class _Binder:
         if node.kind not in ("method_definition", "public_field_definition"):
             self._declare(node.get("name"), scope)
         inner = _Scope(scope, node, holds_vars=True)
-        listed = node.get("parameters")
-        for parameter in listed.children if listed else [node.get("parameter")]:
-            self._declare(parameter, inner, "parameter")
+        if listed := node.get("parameters"):
+            for parameter in listed.children:
+                self._declare(parameter, inner, "parameter")
+        else:
+            self._declare(node.get("parameter"), inner, "parameter")
         return inner
 
     def _enter_block(self, node: Node, scope: _Scope) -> _Scope:

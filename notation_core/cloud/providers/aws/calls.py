@@ -113,9 +113,11 @@ class Service(Generic[T]):
     """Those that only a deploy needs."""
     iam_prefix: str = ""
     """If it is not `name`."""
+    not_found: tuple[str, ...] = ()
+    """Its own error codes for something that is absent."""
 
     def __call__(self, context: Context) -> T:
-        return cast(T, _Client(context, self.name))
+        return cast(T, _Client(context, self.name, self.not_found))
 
 
 def if_given(argument: T | None) -> T:
@@ -129,6 +131,7 @@ class _Client:
 
     context: Context
     service: str
+    not_found: tuple[str, ...]
 
     def __getattr__(self, operation: str) -> Callable[..., Fields]:
         return lambda **arguments: self.call(operation, arguments)
@@ -141,7 +144,7 @@ class _Client:
         try:
             return dict(self.context.session("aws").call(self.service, operation, given))
         except AwsError as error:
-            if error.code in _NOT_FOUND:
+            if error.code in _NOT_FOUND or error.code in self.not_found:
                 raise ResourceNotFoundError(str(error)) from error
             if error.is_temporary:
                 raise pending(self.context, str(error)) from error

@@ -92,4 +92,4 @@ def _stack_tags(context: Context) -> dict[str, str]:
 
 
 def _tag_value(text: str) -> str:
-    return "".join(c if c.isalnum() or c in "_.:/=+-@" else "-" for c in text)[:256]
+    return re.sub(r"[^\w.:/=+@-]", "-", text)[:256]
