@@ -331,6 +331,39 @@ declare module "@notation/aws/s3" {
     (<const Id extends string>(settings: BucketSettings & { id: core.ConstructId<Id> }) => Bucket);
 }
 
+declare module "@notation/aws/sns" {
+  import type * as core from "@notation/aws/core";
+
+  export interface TopicSettings extends core.CommonSettings {
+    /** The sender in its emails. Up to 100 characters. */
+    displayName?: string | undefined;
+  }
+
+  export interface Topic {
+    /** What `Publish` takes. */
+    readonly arn: core.OutputValue<string>;
+    /** Its name in SNS. */
+    readonly name: core.OutputValue<string>;
+    /** The ID that the app gave it. */
+    readonly id: core.OutputValue<string>;
+    /**
+     * Allows SNS actions on this topic. They are GetTopicAttributes, ListSubscriptionsByTopic,
+     * Publish, Subscribe.
+     */
+    grant(actions: readonly string[]): core.Grant;
+  }
+
+  /**
+   * An SNS topic, which functions can publish to. Subscriptions are made outside the app.
+   *
+   * ```ts
+   * export const alerts = topic({ id: "alerts", displayName: "Shop" });
+   * ```
+   */
+  export const topic: core.Factory &
+    (<const Id extends string>(settings: TopicSettings & { id: core.ConstructId<Id> }) => Topic);
+}
+
 declare module "@notation/aws/sqs" {
   import type * as core from "@notation/aws/core";
   import type * as functions from "@notation/aws/lambda";
