@@ -1,8 +1,12 @@
 """What is generated from the declarations is fresh, and they say what is true."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from notation_core.cloud.providers.aws import provider
+from notation_core.cloud.providers.aws.constructs import topic
 from notation_core.cloud.providers.aws.declaring import Helper
 from notation_core.cloud.typescript import members_of
 from sdkgen.files import CHECKOUT, generated_files, left_over
@@ -48,3 +52,11 @@ def test_each_declared_output_is_one_that_the_construct_gives():
     assembly = app.assemble()["assembly"]
     assert assembly, app.report()
     assert len(assembly["outputs"]) == sum(len(declared[each["type"]]) for each in named)
+
+
+def test_the_contributing_page_quotes_the_real_module():
+    page = (CHECKOUT / "docs/contributing.md").read_text()
+    section = page[page.index("## Adding a construct") : page.index("## Writing rules")]
+    quoted = [code for _, code in re.findall(r"^(`{3,})python\n(.*?)^\1$", section, re.M | re.S)]
+    module = Path(topic.__file__).read_text()
+    assert len(quoted) == 2 and all(code in module for code in quoted)
