@@ -105,9 +105,9 @@ class App:
         for construct in sorted(constructs, key=lambda item: item.id):
             self._by_id[construct.id] = construct
             self._by_type[construct.type].append(construct)
-            for value in vars(construct.settings).values():
-                if isinstance(value, HandlerRef):
-                    self._wired[value.function].append(construct)
+            values = vars(construct.settings).values()
+            for function in {each.function for each in values if isinstance(each, HandlerRef)}:
+                self._wired[function].append(construct)
         self._handlers = handlers
         self._reads = reads
         self._with_es_modules = frozenset(with_es_modules)
