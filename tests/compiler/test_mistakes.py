@@ -47,7 +47,7 @@ MISTAKES = {
     "cannot tell which files it needs": handler(f"return {HERE}import(`./${{Date.now()}}`);"),
     "use an import statement": handler(f'await import({HERE}"../infra/base", {{ with: {{ type: "infra" }} }});'),
     '"infro" is not a type of import': handler("", f'import {HERE}"../infra/base" with {{ type: "infro" }};'),
-    "its modules are": handler("", f'import {HERE}"@notation/aws/sns";'),
+    "its modules are": handler("", f'import {HERE}"@notation/aws/nothing";'),
     "is not an infra module": handler("", f'import {HERE}"@notation/aws/lambda.fn" with {{ type: "infra" }};'),
     'add with { type: "infra" }': {
         "runtime/a.ts": f'import {{ lambda }} from {HERE}"@notation/aws/lambda"; {FUNCTION} {RUN}'
