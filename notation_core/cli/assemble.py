@@ -7,16 +7,9 @@ import json
 from pathlib import Path
 
 from notation_core.cloud.assembly.assemble import assemble
-from notation_core.shared.assembly_file import (
-    sections_of,
-)
-from notation_core.shared.messages.assembling import (
-    AssembleReply,
-    AssembleRequest,
-)
-from notation_core.shared.messages.evaluation import (
-    EvaluationRecord,
-)
+from notation_core.shared.assembly_file import sections_of
+from notation_core.shared.messages.assembling import AssembleReply, AssembleRequest
+from notation_core.shared.messages.evaluation import EvaluationRecord
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

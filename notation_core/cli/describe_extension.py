@@ -10,9 +10,7 @@ from notation_core.cloud.extension.loading import load_catalog
 from notation_core.cloud.extension.typescript import declarations, factories_module
 from notation_core.shared.diagnostics import AppError, Diagnostic
 from notation_core.shared.errors import NotationError
-from notation_core.shared.messages.assembling import (
-    ExtensionReply,
-)
+from notation_core.shared.messages.assembling import ExtensionReply
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

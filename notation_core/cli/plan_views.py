@@ -16,9 +16,7 @@ from notation_core.cloud.deploy.differences import HIDDEN, NOT_KNOWN, Difference
 from notation_core.cloud.deploy.planner import Plan
 from notation_core.cloud.deploy.secrets import REDACTED
 from notation_core.cloud.model.values import leaves
-from notation_core.shared.assembly_file import (
-    FunctionJson,
-)
+from notation_core.shared.assembly_file import FunctionJson
 
 _SIGNS = {"create": "+", "update": "~", "replace": "!", "delete": "-", "noop": " "}
 _COLOURS = {"+": 32, "~": 33, "!": 35, "-": 31}

@@ -11,14 +11,7 @@ from notation_core.cloud.providers.aws.resources import code
 from notation_core.cloud.providers.aws.runtime_variable import decode_environment
 from notation_core.cloud.providers.aws.session import AwsSession
 from notation_core.shared.errors import NotationError
-from support.aws_apps import (
-    AppSketch,
-    full_app,
-    grant,
-    orders_app,
-    output,
-    zipped,
-)
+from support.aws_apps import AppSketch, full_app, grant, orders_app, output, zipped
 from support.aws_cloud import ACCOUNT
 
 FUNCTION = "shop-dev-checkout"

@@ -13,9 +13,7 @@ from typing import NamedTuple
 # Builds of zlib differ in their output. One version of libdeflate does not.
 import deflate
 
-from notation_core.shared.assembly_file import (
-    CodeJson,
-)
+from notation_core.shared.assembly_file import CodeJson
 
 _LEVEL = 6
 _UTF8_NAMES = 0x800

@@ -11,9 +11,7 @@ from notation_core.builder.compiler.evaluated import setting_of
 from notation_core.builder.compiler.parse.directives import Directive
 from notation_core.builder.compiler.provider import AWS
 from notation_core.shared.diagnostics import Diagnostic, Site
-from notation_core.shared.messages.evaluation import (
-    EvaluationRecord,
-)
+from notation_core.shared.messages.evaluation import EvaluationRecord
 
 
 def unset_names(record: EvaluationRecord) -> tuple[str, ...]:

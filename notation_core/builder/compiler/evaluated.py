@@ -16,11 +16,7 @@ from notation_core.builder.compiler.parse.positions import Lines
 from notation_core.builder.compiler.provider import AWS
 from notation_core.shared.diagnostics import Diagnostic, Site
 from notation_core.shared.ids import NAME_SAFE
-from notation_core.shared.messages.evaluation import (
-    EvaluationRecord,
-    Manifest,
-    ManifestRun,
-)
+from notation_core.shared.messages.evaluation import EvaluationRecord, Manifest, ManifestRun
 
 
 class Function(NamedTuple):

@@ -24,11 +24,7 @@ from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct
 from notation_core.cloud.model.values import Concat, Output, Value, map_leaves, refs_in
-from notation_core.shared.assembly_file import (
-    AssemblyJson,
-    FunctionJson,
-    FunctionSummary,
-)
+from notation_core.shared.assembly_file import AssemblyJson, FunctionJson, FunctionSummary
 from notation_core.shared.diagnostics import (
     AppError,
     Diagnostic,
@@ -38,15 +34,8 @@ from notation_core.shared.diagnostics import (
     site_to_json,
 )
 from notation_core.shared.errors import describe_error
-from notation_core.shared.messages.assembling import (
-    AssembleRequest,
-    PrebuiltCode,
-    Problem,
-    Sites,
-)
-from notation_core.shared.messages.evaluation import (
-    EvaluationRecord,
-)
+from notation_core.shared.messages.assembling import AssembleRequest, PrebuiltCode, Problem, Sites
+from notation_core.shared.messages.evaluation import EvaluationRecord
 
 
 class Assembling(AssembleRequest):

@@ -16,9 +16,7 @@ from notation_core.cloud.model.settings import ConstructRef, Grant, HandlerRef
 from notation_core.cloud.model.values import Output, Value, leaves
 from notation_core.shared.diagnostics import Diagnostic, Note, Site, site_from_json
 from notation_core.shared.ids import MAX_ID_LENGTH, NAME_SAFE
-from notation_core.shared.messages.evaluation import (
-    RecordedConstruct,
-)
+from notation_core.shared.messages.evaluation import RecordedConstruct
 
 _ID_HELP = "an ID has only letters, digits, - and _, and starts with a letter or a digit"
 

@@ -26,9 +26,7 @@ from notation_core.shared.assembly_file import (
 )
 from notation_core.shared.diagnostics import site_from_json
 from notation_core.shared.errors import NotationError, describe_error
-from notation_core.shared.messages.assembling import (
-    Sites,
-)
+from notation_core.shared.messages.assembling import Sites
 
 
 @dataclass(frozen=True)

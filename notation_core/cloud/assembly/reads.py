@@ -9,12 +9,8 @@ from notation_core.cloud.assembly.invalid_settings import suggestion
 from notation_core.cloud.graph.encoding import Decoders, decode
 from notation_core.cloud.model.values import Value
 from notation_core.shared.diagnostics import Diagnostic
-from notation_core.shared.messages.assembling import (
-    ReadJson,
-)
-from notation_core.shared.messages.evaluation import (
-    Shape,
-)
+from notation_core.shared.messages.assembling import ReadJson
+from notation_core.shared.messages.evaluation import Shape
 
 _DATA_HELP = "put plain values in a shared module, and import that with no attribute"
 

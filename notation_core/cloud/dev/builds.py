@@ -8,9 +8,7 @@ import time
 from pathlib import Path
 
 from notation_core.cloud.dev.console import Console
-from notation_core.shared.assembly_file import (
-    ASSEMBLY_FILE,
-)
+from notation_core.shared.assembly_file import ASSEMBLY_FILE
 from notation_core.shared.messages.dev import FinishedBuild
 
 _LABEL = "build"

@@ -12,9 +12,7 @@ from notation_core.cloud.model.infra import Construct, Infra, S
 from notation_core.cloud.model.settings import HandlerRef
 from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import Value
-from notation_core.shared.assembly_file import (
-    FunctionSummary,
-)
+from notation_core.shared.assembly_file import FunctionSummary
 from notation_core.shared.diagnostics import Diagnostic, Note, Severity, Site
 
 

@@ -9,7 +9,6 @@ from notation_pants.compat.version import IS_2_17, VERSION
 
 # isort: split
 
-
 import dataclasses
 from typing import Any, cast
 

@@ -46,9 +46,7 @@ if VERSION < (2, 29):
         environment_vars_subset as environment_vars_rule,
     )
 else:
-    from pants.core.util_rules.env_vars import (
-        environment_vars_subset as environment_vars_rule,
-    )
+    from pants.core.util_rules.env_vars import environment_vars_subset as environment_vars_rule
 
 
 # Pants's rules of these names are memoized wrappers around the same two calls.

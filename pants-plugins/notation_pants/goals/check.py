@@ -22,20 +22,10 @@ from notation_core.builder.typegen.tsc_inputs import TscInputs
 from notation_core.builder.typegen.tsc_output import parse_tsc_output
 from notation_core.builder.typegen.tsconfig import declaration_globs
 from notation_core.shared.diagnostics import AppError, Diagnostic, has_errors
-from notation_pants.compat import (
-    collect_rules,
-    concurrently,
-    execute_process,
-    implicitly,
-    rule,
-)
+from notation_pants.compat import collect_rules, concurrently, execute_process, implicitly, rule
 from notation_pants.target_types import MemberSourceField
 from notation_pants.util_rules.app import AppTarget, find_layout
-from notation_pants.util_rules.app_types import (
-    AppsInFolder,
-    apps_by_folder,
-    generate_declarations,
-)
+from notation_pants.util_rules.app_types import AppsInFolder, apps_by_folder, generate_declarations
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.report import rendered
 from notation_pants.util_rules.resolving import with_files

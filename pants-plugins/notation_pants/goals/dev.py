@@ -32,12 +32,7 @@ from pants.util.logging import LogLevel
 from notation_core.builder.typegen.support import out_of_date, write_files
 from notation_core.shared.diagnostics import has_errors
 from notation_core.shared.messages.dev import FinishedBuild
-from notation_pants.compat import (
-    collect_rules,
-    concurrently,
-    implicitly,
-    rule,
-)
+from notation_pants.compat import collect_rules, concurrently, implicitly, rule
 from notation_pants.compat.hooks import around_each_run_of_goals
 from notation_pants.goals.types import type_files
 from notation_pants.util_rules.app import AppRequest, read_app

@@ -11,9 +11,7 @@ from pants.engine.fs import AddPrefix, Digest, MergeDigests
 from pants.engine.rules import Rule
 from pants.engine.unions import UnionRule
 
-from notation_core.shared.assembly_file import (
-    ASSEMBLY_FILE,
-)
+from notation_core.shared.assembly_file import ASSEMBLY_FILE
 from notation_core.shared.diagnostics import Diagnostic, has_errors
 from notation_core.shared.errors import NotationError
 from notation_pants.compat import (

@@ -32,11 +32,7 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.target_types import AssemblyFolderField, MemberSourceField
-from notation_pants.util_rules.app_types import (
-    AppsInFolder,
-    apps_by_folder,
-    generate_declarations,
-)
+from notation_pants.util_rules.app_types import AppsInFolder, apps_by_folder, generate_declarations
 from notation_pants.util_rules.report import rendered
 from notation_pants.util_rules.resolving import with_files
 from notation_pants.util_rules.tools import install_node_types, load_sdk

@@ -11,12 +11,7 @@ from pants.engine.rules import Rule
 from notation_core.builder.typegen.crossings import declarations_for
 from notation_core.builder.typegen.declarations import Declarations
 from notation_core.shared.diagnostics import Diagnostic
-from notation_pants.compat import (
-    collect_rules,
-    concurrently,
-    implicitly,
-    rule,
-)
+from notation_pants.compat import collect_rules, concurrently, implicitly, rule
 from notation_pants.util_rules.app import AppTarget, app_of, find_layout
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
 from notation_pants.util_rules.modules import crawl

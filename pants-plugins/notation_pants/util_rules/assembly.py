@@ -17,23 +17,9 @@ from notation_core.builder.compiler.environment import (
     variables_not_given,
 )
 from notation_core.builder.compiler.link.uses import Read
-from notation_core.shared.assembly_file import (
-    ASSEMBLY_FILE,
-    SITES_FILE,
-    assembly_text,
-)
-from notation_core.shared.diagnostics import (
-    Diagnostic,
-    Site,
-    has_errors,
-    site_from_json,
-)
-from notation_core.shared.messages.assembling import (
-    AssembleReply,
-    AssembleRequest,
-    ReadJson,
-    Sites,
-)
+from notation_core.shared.assembly_file import ASSEMBLY_FILE, SITES_FILE, assembly_text
+from notation_core.shared.diagnostics import Diagnostic, Site, has_errors, site_from_json
+from notation_core.shared.messages.assembling import AssembleReply, AssembleRequest, ReadJson, Sites
 from notation_pants.compat import (
     collect_rules,
     concurrently,

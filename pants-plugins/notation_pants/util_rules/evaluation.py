@@ -35,9 +35,7 @@ from notation_core.builder.packing.forwarders import evaluation_forwarders
 from notation_core.builder.packing.function import Wanted
 from notation_core.builder.packing.groups import PackOptions
 from notation_core.shared.diagnostics import Diagnostic
-from notation_core.shared.messages.evaluation import (
-    EvaluationRecord,
-)
+from notation_core.shared.messages.evaluation import EvaluationRecord
 from notation_pants.compat import (
     add_prefix,
     collect_rules,

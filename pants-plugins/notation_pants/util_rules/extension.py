@@ -13,9 +13,7 @@ from pants.engine.rules import Rule
 from notation_core.builder.compiler.provider import CUSTOM
 from notation_core.shared.assembly_file import EXTENSION_FOLDER
 from notation_core.shared.diagnostics import Diagnostic
-from notation_core.shared.messages.assembling import (
-    ExtensionReply,
-)
+from notation_core.shared.messages.assembling import ExtensionReply
 from notation_pants.compat import (
     add_prefix,
     collect_rules,

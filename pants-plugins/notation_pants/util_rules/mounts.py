@@ -8,9 +8,7 @@ from pants.engine.fs import Digest
 
 from notation_core.builder.resolution import Package
 from notation_core.shared.diagnostics import AppError, has_errors
-from notation_pants.compat import (
-    implicitly,
-)
+from notation_pants.compat import implicitly
 from notation_pants.util_rules.packages import PackagesRequest, StagingRequest, stage_packages
 
 

@@ -13,11 +13,7 @@ from pydantic import AfterValidator, Discriminator, Field, Tag, ValidationInfo
 from notation_core.cloud.model.infra import Infra
 from notation_core.cloud.model.settings import Grant, Input, Settings
 from notation_core.cloud.model.values import Concat, Output, Value
-from notation_core.cloud.providers.aws.declaring import (
-    AwsInfra,
-    Grants,
-    setting,
-)
+from notation_core.cloud.providers.aws.declaring import AwsInfra, Grants, setting
 
 Types = Mapping[str, Infra[Any]]
 

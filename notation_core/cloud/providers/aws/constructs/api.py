@@ -21,10 +21,7 @@ from notation_core.cloud.providers.aws.declaring import (
     define_construct,
     setting,
 )
-from notation_core.cloud.providers.aws.estimates import (
-    REGION,
-    noise,
-)
+from notation_core.cloud.providers.aws.estimates import REGION, noise
 from notation_core.cloud.providers.aws.resources.http_api import Api, Stage
 from notation_core.cloud.providers.aws.resources.routes import Authorizer, Integration, Route
 from notation_core.cloud.providers.aws.resources.triggers import Permission

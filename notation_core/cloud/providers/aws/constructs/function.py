@@ -33,18 +33,12 @@ from notation_core.cloud.providers.aws.declaring import (
     OutputInfo,
     define_construct,
 )
-from notation_core.cloud.providers.aws.estimates import (
-    arn_start,
-    estimated,
-)
+from notation_core.cloud.providers.aws.estimates import arn_start, estimated
 from notation_core.cloud.providers.aws.resources.code import Zip
 from notation_core.cloud.providers.aws.resources.function import Function
 from notation_core.cloud.providers.aws.resources.iam import Role, RolePolicy, statements_for
 from notation_core.cloud.providers.aws.resources.logs import LogGroup
-from notation_core.cloud.providers.aws.sources import (
-    Trigger,
-    delivery,
-)
+from notation_core.cloud.providers.aws.sources import Trigger, delivery
 
 _TRUST_LAMBDA = {
     "Effect": "Allow",

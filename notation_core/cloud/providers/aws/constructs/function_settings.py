@@ -8,9 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from notation_core.cloud.model.settings import Input, Named, Settings
-from notation_core.cloud.providers.aws.declaring import (
-    setting,
-)
+from notation_core.cloud.providers.aws.declaring import setting
 from notation_core.cloud.providers.aws.grants import GrantOrStatement
 from notation_core.cloud.providers.aws.runtime_variable import RUNTIME_VARIABLE
 

@@ -11,12 +11,7 @@ from typing_extensions import NotRequired, TypedDict
 from notation_core.cloud.model.definitions import ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct
-from notation_core.cloud.model.settings import (
-    ConstructRef,
-    HandlerRef,
-    OfType,
-    Settings,
-)
+from notation_core.cloud.model.settings import ConstructRef, HandlerRef, OfType, Settings
 from notation_core.cloud.model.values import Output, Value
 from notation_core.cloud.providers.aws.declaring import (
     OWN_ID,
@@ -28,20 +23,10 @@ from notation_core.cloud.providers.aws.declaring import (
     retain_setting,
     setting,
 )
-from notation_core.cloud.providers.aws.estimates import (
-    ACCOUNT,
-    REGION,
-    arn_start,
-    name_after,
-)
+from notation_core.cloud.providers.aws.estimates import ACCOUNT, REGION, arn_start, name_after
 from notation_core.cloud.providers.aws.resources.sqs import Queue
 from notation_core.cloud.providers.aws.resources.triggers import EventSourceMapping
-from notation_core.cloud.providers.aws.sources import (
-    ArnInEvent,
-    HandlerKind,
-    Takes,
-    Trigger,
-)
+from notation_core.cloud.providers.aws.sources import ArnInEvent, HandlerKind, Takes, Trigger
 from notation_core.shared.diagnostics import Note
 
 _DEFAULT_VISIBILITY = 30

@@ -17,18 +17,9 @@ from notation_core.cloud.model.settings import (
     Settings,
     Spelt,
 )
-from notation_core.cloud.providers.aws.declaring import (
-    Helper,
-    define_construct,
-    setting,
-)
+from notation_core.cloud.providers.aws.declaring import Helper, define_construct, setting
 from notation_core.cloud.providers.aws.route_keys import PARAMETER, shape
-from notation_core.cloud.providers.aws.sources import (
-    ByRoute,
-    HandlerKind,
-    Takes,
-    Trigger,
-)
+from notation_core.cloud.providers.aws.sources import ByRoute, HandlerKind, Takes, Trigger
 
 HttpMethod = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "ANY"], Named("Method")

@@ -23,17 +23,10 @@ from notation_core.cloud.providers.aws.declaring import (
     define_construct,
     setting,
 )
-from notation_core.cloud.providers.aws.estimates import (
-    arn_start,
-    name_after,
-)
+from notation_core.cloud.providers.aws.estimates import arn_start, name_after
 from notation_core.cloud.providers.aws.resources.events import Rule, Target
 from notation_core.cloud.providers.aws.resources.triggers import Permission
-from notation_core.cloud.providers.aws.sources import (
-    HandlerKind,
-    Takes,
-    Trigger,
-)
+from notation_core.cloud.providers.aws.sources import HandlerKind, Takes, Trigger
 from notation_core.cloud.providers.aws.timing import Cron, once_expression, rate_expression
 
 _UNITS = ("minute", "minutes", "hour", "hours", "day", "days")

@@ -21,10 +21,7 @@ from notation_core.cloud.providers.aws.declaring import (
     retain_setting,
     setting,
 )
-from notation_core.cloud.providers.aws.estimates import (
-    arn_start,
-    name_after,
-)
+from notation_core.cloud.providers.aws.estimates import arn_start, name_after
 from notation_core.cloud.providers.aws.resources.dynamodb import Table
 
 Attribute = Annotated[str, Field(min_length=1, max_length=255)]

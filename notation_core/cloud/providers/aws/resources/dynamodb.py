@@ -10,12 +10,7 @@ from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, define_resource
-from notation_core.cloud.providers.aws.calls import (
-    await_visible,
-    if_given,
-    in_steps,
-    pending,
-)
+from notation_core.cloud.providers.aws.calls import await_visible, if_given, in_steps, pending
 from notation_core.cloud.providers.aws.ownership import (
     create_once,
     found_by,

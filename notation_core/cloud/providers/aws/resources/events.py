@@ -12,12 +12,7 @@ from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
-from notation_core.cloud.providers.aws.calls import (
-    MAX_ATTEMPTS,
-    await_visible,
-    in_steps,
-    pending,
-)
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, await_visible, in_steps, pending
 from notation_core.cloud.providers.aws.ownership import (
     create_once,
     found_by,

@@ -12,12 +12,7 @@ from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundErro
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.model.values import Value, is_known
-from notation_core.cloud.providers.aws.calls import (
-    MAX_ATTEMPTS,
-    await_visible,
-    in_steps,
-    lag,
-)
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, await_visible, in_steps, lag
 from notation_core.cloud.providers.aws.ownership import (
     create_once,
     found_by,

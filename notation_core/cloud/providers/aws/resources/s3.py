@@ -14,12 +14,7 @@ from notation_core.cloud.model.errors import (
 )
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
-from notation_core.cloud.providers.aws.calls import (
-    MAX_ATTEMPTS,
-    AwsError,
-    await_visible,
-    in_steps,
-)
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, AwsError, await_visible, in_steps
 from notation_core.cloud.providers.aws.ownership import (
     found_by,
     owner_tags,
