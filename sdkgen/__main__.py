@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from notation_core.builder.typegen.support import out_of_date, write_files
 from sdkgen.files import CHECKOUT, generated_files, left_over
 
 files = generated_files()
-for name, text in files.items():
-    path = CHECKOUT / name
-    if not path.exists() or path.read_text(encoding="utf-8") != text:
-        path.write_text(text, encoding="utf-8")
-        print(f"Wrote {name}")
+changed = out_of_date(CHECKOUT, {name: text.encode() for name, text in files.items()})
+write_files(CHECKOUT, changed)
+for name in changed:
+    print(f"Wrote {name}")
 for name in left_over(files):
     (CHECKOUT / name).unlink()
     print(f"Removed {name}")

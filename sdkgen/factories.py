@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterator, Mapping
 
 from notation_core.cloud.providers.aws.constructs.function import Lambda
 from notation_core.cloud.providers.aws.declaring import Factory, Method
+from notation_core.cloud.typescript import property_name
 from sdkgen.sdk import (
     PREFIX,
     Declared,
@@ -76,30 +76,35 @@ def _handlers(construct: Declared) -> dict[str, list[str]]:
 
 
 def _method(method: Method, construct: Declared) -> dict[str, object]:
-    example = ""
-    for member in own_settings(construct)[:1]:
-        default = member.field.default if member.field else None
-        has_value = isinstance(default, str | int)
-        example = f"{member.name}: {json.dumps(default)}" if has_value else member.name
     return {
         "call": method.name,
         "type": construct.type,
         "owner": method.owner,
         "handlers": _handlers(construct),
-        "example": f"{{ {example} }}" if example else "{}",
+        "example": _example(construct),
     }
+
+
+def _example(construct: Declared) -> str:
+    """Its first setting, for a message."""
+    settings = own_settings(construct)
+    if not settings:
+        return "{}"
+    name, field = settings[0].name, settings[0].field
+    if field and isinstance(field.default, str | int):
+        return f"{{ {name}: {json.dumps(field.default)} }}"
+    return f"{{ {name} }}"
 
 
 def _literal(value: object, indent: str = "") -> str:
     """JSON, with a line for each member of an object, and no quotes around a plain key."""
     inner = f"{indent}  "
     if isinstance(value, Mapping):
-        lines = [f"{inner}{_key(key)}: {_literal(item, inner)},\n" for key, item in value.items()]
+        lines = [
+            f"{inner}{property_name(key)}: {_literal(item, inner)},\n"
+            for key, item in value.items()
+        ]
         return f"{{\n{''.join(lines)}{indent}}}"
     if isinstance(value, list):
         return f"[{', '.join(_literal(item, indent) for item in value)}]"
     return json.dumps(value)
-
-
-def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z]\w*", name) else json.dumps(name)

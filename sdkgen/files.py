@@ -22,14 +22,14 @@ def generated_files() -> dict[str, str]:
     """By path in the repository."""
     sdk = Sdk(declared(AwsInfra))
     return {
-        **{f"{_SDK}/{name}": text for name, text in sdk_files(sdk).items()},
+        **{f"{_SDK}/{name}": text for name, text in _sdk_files(sdk).items()},
         "notation_core/builder/compiler/aws.json": compiler_record.record(sdk),
         **_in_page("docs/sdk.md", reference.constructs(sdk)),
         **_in_page("docs/permissions.md", reference.deployer_policy(declared(Service))),
     }
 
 
-def sdk_files(sdk: Sdk) -> dict[str, str]:
+def _sdk_files(sdk: Sdk) -> dict[str, str]:
     """By path in the SDK's folder."""
     files = {
         **{f"aws/{module}.ts": factories.module(sdk, module) for module in sdk.modules},

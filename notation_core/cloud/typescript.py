@@ -73,10 +73,8 @@ def is_union(annotation: Any) -> bool:
     return get_origin(annotation) in (Union, UnionType)
 
 
-def is_model(annotation: Any) -> bool:
-    if get_origin(annotation) or not isinstance(annotation, type):
-        return False
-    return issubclass(annotation, BaseModel) or is_typeddict(annotation)
+def property_name(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) else json.dumps(name)
 
 
 def comment(text: str) -> list[str]:
@@ -100,9 +98,7 @@ class TypeWriter:
 
     def lines(self, members: Iterable[Member]) -> Iterator[str]:
         for member in members:
-            is_plain = re.fullmatch(r"[A-Za-z_]\w*", member.name, re.ASCII)
-            name = member.name if is_plain else json.dumps(member.name)
-            kind = self.spell(member.annotation)
+            name, kind = property_name(member.name), self.spell(member.annotation)
             yield from comment(self.help(member))
             yield f"{name}: {kind};" if member.is_required else f"{name}?: {self.optional(kind)};"
 
@@ -160,7 +156,7 @@ class TypeWriter:
             return "unknown"
         if issubclass(origin, Enum):
             return " | ".join(json.dumps(item.value) for item in origin)
-        if is_model(origin):
+        if issubclass(origin, BaseModel) or is_typeddict(origin):
             return self.model(origin)
         items = [self.spell(item) for item in arguments if item is not Ellipsis]
         if issubclass(origin, Mapping):

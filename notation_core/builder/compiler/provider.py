@@ -32,11 +32,7 @@ class Provider(NamedTuple):
     """The npm scopes of its own clients, each with its slash."""
 
 
-def _load(name: str) -> Provider:
-    return Provider(**json.loads((resources.files(__package__) / name).read_bytes()))
-
-
-AWS = _load("aws.json")
+AWS = Provider(**json.loads((resources.files(__package__) / "aws.json").read_bytes()))
 
 
 def sdk_file(specifier: str) -> str:

@@ -37,10 +37,8 @@ class Origin(NamedTuple):
 
     @property
     def is_lambda(self) -> bool:
-        return self.kind == "sdk" and (self.path, self.name) == (
-            AWS.function_module,
-            AWS.function_factory,
-        )
+        is_its_module = self.kind == "sdk" and self.path == AWS.function_module
+        return is_its_module and self.name == AWS.function_factory
 
 
 @dataclass(frozen=True)

@@ -66,12 +66,16 @@ _TEMPORARY: dict[str, tuple[str, ...]] = {
 }
 
 
+def api_name(operation: str) -> str:
+    """From boto3's name for an operation to AWS's."""
+    return operation.title().replace("_", "")
+
+
 class AwsError(ResourceError):
     def __init__(
         self, service: str, operation: str, code: str, message: str, status: int | None
     ) -> None:
-        action = operation.title().replace("_", "")
-        super().__init__(f"{service} {action}: {code}: {message}")
+        super().__init__(f"{service} {api_name(operation)}: {code}: {message}")
         self.code = code
         self.is_server_fault = status is None or status >= 500
         words = _TEMPORARY.get(code)

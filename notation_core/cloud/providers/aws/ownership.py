@@ -13,7 +13,7 @@ from notation_core.cloud.model.errors import (
     ResourceNotFoundError,
 )
 from notation_core.cloud.model.types import Found
-from notation_core.cloud.providers.aws.calls import wait_a_little
+from notation_core.cloud.providers.aws.calls import await_visible, in_steps, wait_a_little
 
 OWNER_TAG = "notation:owner"
 
@@ -64,6 +64,17 @@ def create_once(look_up: Callable[[], object], create: Callable[[], object]) -> 
         look_up()
     except ResourceNotFoundError:
         create()
+
+
+def create_and_await(
+    context: Context, look_up: Callable[[], object], create: Callable[[], object]
+) -> None:
+    """The whole of a create that takes one call: `create_once`, and then a wait until it shows."""
+    in_steps(
+        context,
+        create=lambda: create_once(look_up, create),
+        settle=lambda: await_visible(context, look_up),
+    )
 
 
 def kept_name(derivation: Derivation, limit: int) -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -13,10 +13,9 @@ import botocore.session
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, NoCredentialsError
 from botocore.exceptions import ConnectionError as NoConnectionError
-from botocore.paginate import PaginatorModel
 
 from notation_core.cloud.model.errors import ResourceError
-from notation_core.cloud.providers.aws.calls import AwsError
+from notation_core.cloud.providers.aws.calls import AwsError, api_name
 
 if TYPE_CHECKING:
     from types_boto3_sts import STSClient
@@ -29,16 +28,14 @@ _STANDARD_RETRIES = Config(retries={"mode": "standard"})
 _LAG_SECONDS = 10
 
 
-@cache
-def _paginators(service: str) -> PaginatorModel:
-    return botocore.session.get_session().get_paginator_model(service)
-
-
 class AwsSession:
     def __init__(self, target: Mapping[str, str]) -> None:
+        self._botocore = botocore.session.get_session()
         try:
             self.boto = boto3.Session(
-                region_name=target.get("region"), profile_name=target.get("profile")
+                botocore_session=self._botocore,
+                region_name=target.get("region"),
+                profile_name=target.get("profile"),
             )
         except BotoCoreError as error:
             raise ResourceError(f"cannot connect to AWS: {error}") from error
@@ -88,7 +85,9 @@ class AwsSession:
 
     def paging(self, service: str, operation: str) -> Mapping[str, Any]:
         """What an operation calls a page's size, and the token of the next page."""
-        return dict(_paginators(service).get_paginator(operation.title().replace("_", "")))
+        with self._lock:
+            model = self._botocore.get_paginator_model(service)
+        return dict(model.get_paginator(api_name(operation)))
 
     def _client(self, service: str, config: Config) -> Any:
         # Clients are safe to share between threads, but making one is not.

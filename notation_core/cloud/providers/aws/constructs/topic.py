@@ -16,7 +16,7 @@ from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.settings import Settings
 from notation_core.cloud.model.types import Fields, define_resource
 from notation_core.cloud.model.values import Value
-from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, Service, await_visible, in_steps
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, Service
 from notation_core.cloud.providers.aws.declaring import (
     OWN_ID,
     Factory,
@@ -27,7 +27,7 @@ from notation_core.cloud.providers.aws.declaring import (
 )
 from notation_core.cloud.providers.aws.estimates import arn_start, name_after
 from notation_core.cloud.providers.aws.ownership import (
-    create_once,
+    create_and_await,
     found_by,
     kept_name,
     owner_tags,
@@ -70,11 +70,7 @@ def _create(params: Fields, context: Context) -> None:
             Tags=tag_list(owner_tags(context)),
         )
 
-    in_steps(
-        context,
-        create=lambda: create_once(lambda: _read(params, context), create),
-        settle=lambda: await_visible(context, lambda: _read(params, context)),
-    )
+    create_and_await(context, lambda: _read(params, context), create)
 
 
 def _update(key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context) -> None:

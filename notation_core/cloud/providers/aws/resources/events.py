@@ -14,7 +14,7 @@ from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, await_visible, in_steps, pending
 from notation_core.cloud.providers.aws.ownership import (
-    create_once,
+    create_and_await,
     found_by,
     kept_name,
     marked_token,
@@ -69,11 +69,7 @@ def _create_rule(params: Fields, context: Context) -> None:
     def look_up() -> None:
         _read_rule(params, context)
 
-    in_steps(
-        context,
-        create=lambda: create_once(look_up, lambda: _put_rule(params, context, has_target=False)),
-        settle=lambda: await_visible(context, look_up),
-    )
+    create_and_await(context, look_up, lambda: _put_rule(params, context, has_target=False))
 
 
 def _update_rule(key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context) -> None:

@@ -14,7 +14,7 @@ from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.model.values import Value, is_known
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, await_visible, in_steps, lag
 from notation_core.cloud.providers.aws.ownership import (
-    create_once,
+    create_and_await,
     found_by,
     marked_token,
     marker,
@@ -138,11 +138,7 @@ def _create_role(params: Fields, context: Context) -> None:
     def look_up() -> None:
         _read_role(params, context)
 
-    in_steps(
-        context,
-        create=lambda: create_once(look_up, create),
-        settle=lambda: await_visible(context, look_up),
-    )
+    create_and_await(context, look_up, create)
 
 
 def _update_role(

@@ -12,14 +12,9 @@ from notation_core.cloud.model.context import Context, Derivation
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
-from notation_core.cloud.providers.aws.calls import (
-    MAX_ATTEMPTS,
-    await_visible,
-    in_steps,
-    wait_a_little,
-)
+from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, in_steps, wait_a_little
 from notation_core.cloud.providers.aws.ownership import (
-    create_once,
+    create_and_await,
     found_by,
     owner_tags,
     require_ours,
@@ -125,11 +120,7 @@ def _create(params: Fields, context: Context) -> None:
     def look_up() -> None:
         _our_url(params, context)
 
-    in_steps(
-        context,
-        create=lambda: create_once(look_up, create),
-        settle=lambda: await_visible(context, look_up),
-    )
+    create_and_await(context, look_up, create)
 
 
 def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Context) -> None:

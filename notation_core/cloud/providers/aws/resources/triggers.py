@@ -21,7 +21,12 @@ from notation_core.cloud.providers.aws.calls import (
     pending,
     wait_a_little,
 )
-from notation_core.cloud.providers.aws.ownership import create_once, marked_token, marker
+from notation_core.cloud.providers.aws.ownership import (
+    create_and_await,
+    create_once,
+    marked_token,
+    marker,
+)
 from notation_core.cloud.providers.aws.resources.alias import as_trigger, qualified, target_fields
 from notation_core.cloud.providers.aws.resources.function import function_lock
 from notation_core.cloud.providers.aws.services import lambda_, sqs
@@ -92,11 +97,7 @@ def _create_permission(params: Fields, context: Context) -> None:
     def look_up() -> None:
         _read_permission(params, context)
 
-    in_steps(
-        context,
-        create=lambda: create_once(look_up, add),
-        settle=lambda: await_visible(context, look_up),
-    )
+    create_and_await(context, look_up, add)
 
 
 def _delete_permission(key: Fields, _: Fields, context: Context) -> None:
