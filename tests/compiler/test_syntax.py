@@ -4,7 +4,7 @@ import pytest
 
 from notation_core.builder.compiler.parse.module import MAX_BYTES
 from notation_core.builder.compiler.parse.syntax import MAX_NESTING
-from support.compiled_app import runtime
+from support.compiled_app import App, runtime
 
 TAIL = """
 const { handle } = lambda({ id: "a", timeout: value });
@@ -150,3 +150,15 @@ def test_limits_are_stated(build):
         in deep.messages
     )
     assert "larger than 4 MiB" in large.messages
+
+
+def test_a_generic_arrow_builds_in_a_package_of_es_modules(tmp_path):
+    source = """
+        import { lambda } from "@notation/aws/lambda" with { type: "infra" };
+        const same = <T>(value: T): T => value;
+        const { handle } = lambda({ id: "a", memory: same(256) });
+        export const run = handle.apiRequest(() => <number>same(7));"""
+    infra = 'import "../runtime/a" with { type: "runtime" };'
+    files = {"package.json": '{"type": "module"}', "infra/main.ts": infra, "runtime/a.ts": source}
+    app = App(tmp_path, files)
+    assert (app.settings["a"]["memory"], app.functions["a"].call()) == (256, 7)

@@ -34,6 +34,8 @@ REQUIRE = (
 )
 
 _LOGGING = ("--log-level=error", "--log-limit=0", "--color=false", "--charset=utf8")
+# A .ts module of Node's is copied to .mts, where `<T>(x) => x` would otherwise be refused.
+MTS_AS_TS = "--loader:.mts=ts"
 FOR_NODE = (
     "--bundle",
     "--format=esm",
@@ -43,6 +45,7 @@ FOR_NODE = (
     # Without this a class that names itself, or shares its name with another, gets a new one.
     "--keep-names",
     "--out-extension:.js=.mjs",
+    MTS_AS_TS,
     f"--outdir={OUTPUT_FOLDER}",
     # CommonJS code needs these. esbuild renames any `require` of the user's, and leaves their own
     # `__dirname` alone.

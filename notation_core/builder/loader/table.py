@@ -16,6 +16,7 @@ from urllib.parse import quote, unquote
 from notation_core.builder.compiler.emit.printer import printed_locator
 from notation_core.builder.compiler.emit.under_test import LoaderModule, loader_modules
 from notation_core.builder.compiler.esbuild import (
+    MTS_AS_TS,
     OUTPUT_FOLDER,
     REQUIRE,
     ROOT_FILES,
@@ -84,7 +85,7 @@ class Compilation:
             *(f"./{_input_name(self._modules[path].source)}" for path in entries),
             *("--bundle", "--splitting", "--format=esm", "--platform=node", "--target=node20"),
             "--keep-names",
-            *("--packages=external", "--external:notation:*", "--loader:.js=jsx"),
+            *("--packages=external", "--external:notation:*", "--loader:.js=jsx", MTS_AS_TS),
             *(f"--outdir={OUTPUT_FOLDER}", "--outbase=.", f"--chunk-names={_CHUNKS}/[hash]"),
             f"--public-path={_FILE}{self._program.layout.folder}",
             *([f"--banner:js={REQUIRE}"] if needs_require else []),
