@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping
 
+from pydantic.alias_generators import to_camel
+
 from notation_core.cloud.providers.aws.constructs.function import Lambda
 from notation_core.cloud.providers.aws.declaring import Factory, Method
 from notation_core.cloud.typescript import property_name
@@ -38,7 +40,7 @@ def catalog(sdk: Sdk) -> Iterator[str]:
     """What the code that is written by hand must know of all constructs."""
     outputs = sorted({name for each in sdk.constructs for name in each.outputs})
     sources = [
-        {"kind": kind.name, "noun": kind.source.noun, "path": kind.source.path}
+        {"kind": kind.name, **{to_camel(name): each for name, each in vars(kind.source).items()}}
         for kind in sdk.kinds
         if kind.source
     ]
@@ -60,6 +62,10 @@ def _description(sdk: Sdk, construct: Declared) -> dict[str, object]:
         "namedBy": factory.named_by,
         "outputs": list(construct.outputs),
     }
+    if needs := {name: each.needs for name, each in construct.output_info.items() if each.needs}:
+        description["needs"] = needs
+    if existing := sdk.existing_of(construct):
+        description["existing"] = existing.type
     if grants := construct.grants:
         fixed = {"actions": grants.names} if grants.shorthand else {}
         description["grant"] = {"method": grants.method, **fixed}
@@ -91,7 +97,7 @@ def _example(construct: Declared) -> str:
     if not settings:
         return "{}"
     name, field = settings[0].name, settings[0].field
-    if field and isinstance(field.default, str | int):
+    if field and isinstance(field.default, str | int | list):
         return f"{{ {name}: {json.dumps(field.default)} }}"
     return f"{{ {name} }}"
 

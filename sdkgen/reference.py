@@ -9,7 +9,7 @@ from typing import Any
 
 from notation_core.cloud.providers.aws.calls import Service
 from notation_core.cloud.providers.aws.constructs.function import Lambda
-from notation_core.cloud.providers.aws.declaring import Factory, Helper
+from notation_core.cloud.providers.aws.declaring import Existing, Factory, Helper, Method
 from notation_core.cloud.typescript import Member, members_of
 from sdkgen.sdk import Declared, Sdk, own_settings
 from sdkgen.settings import SettingsWriter, event_name
@@ -27,8 +27,17 @@ def constructs(sdk: Sdk) -> Iterator[str]:
         yield from (f"## {module}", "")
         for index, construct in enumerate(sdk.in_module(module)):
             if index > 0:
-                yield from (f"### {construct.made_by.name}", "")
+                yield from (f"### {_title(construct)}", "")
             yield from _construct(construct, SettingsWriter(sdk=sdk, module=module))
+
+
+def _title(construct: Declared) -> str:
+    made_by = construct.made_by
+    if isinstance(made_by, Method):
+        return f"{made_by.owner}.{made_by.name}"
+    if isinstance(made_by, Existing):
+        return f"{made_by.of.made_by.name}.{made_by.name}"
+    return made_by.name
 
 
 def _construct(construct: Declared, writer: SettingsWriter) -> Iterator[str]:
@@ -49,6 +58,8 @@ def _construct(construct: Declared, writer: SettingsWriter) -> Iterator[str]:
     for name, model in writer.models.items():
         rows = [_row(member, writer) for member in members_of(model)]
         yield from _table((f"In `{name}`", "Type", "Default", "Meaning"), rows)
+    if construct.is_existing:
+        return
     if construct.output_info:
         outputs = ((f"`{name}`", each.help) for name, each in construct.output_info.items())
         yield from _table(("Output", "Meaning"), outputs)
@@ -66,6 +77,9 @@ def _construct(construct: Declared, writer: SettingsWriter) -> Iterator[str]:
 def _row(member: Member, writer: SettingsWriter) -> tuple[str, ...]:
     kind = writer.spell(member.annotation)
     kind = re.sub(r"core\.RuntimeRef<fn\.(\w+),[^>]*>", r"RuntimeRef<\1>", kind)
+    kind = re.sub(
+        r'core.Construct<"aws/(\w+)" \| "aws/(\w+)">', lambda m: f"{m[1]} | {m[2]}".title(), kind
+    )
     kind = re.sub(r'core\.|readonly |import\("[^"]*"\)\.| \| undefined', "", kind)
     default = "required" if member.is_required else default_of(member) or "none"
     return f"`{member.name}`", f"`{kind}`", default, meaning(member)

@@ -8,9 +8,9 @@ from typing import Any
 
 import notation_core
 from notation_core.builder.compiler.parse.module import analyse
-from notation_core.cloud.model.settings import OfType
-from notation_core.cloud.providers.aws.constructs.function import Lambda
-from notation_core.cloud.providers.aws.declaring import AwsInfra, Factory, Method
+from notation_core.cloud.model.settings import EXISTING, OfType
+from notation_core.cloud.providers.aws.constructs.function import ANY_EVENT, Lambda
+from notation_core.cloud.providers.aws.declaring import AwsInfra, Existing, Factory, Method
 from notation_core.cloud.providers.aws.sources import HandlerKind, Takes
 from notation_core.cloud.typescript import Member, mark_of, members_of
 
@@ -35,11 +35,13 @@ class Sdk:
     @property
     def kinds(self) -> list[HandlerKind]:
         taken = (kinds for each in self.constructs for kinds in handler_settings(each).values())
-        return list(dict.fromkeys(kind for kinds in taken for kind in kinds))
+        return sorted({ANY_EVENT}.union(*taken), key=lambda kind: kind.name)
 
     def module_of(self, construct: Declared) -> str:
         if isinstance(construct.made_by, Method):
             return self.module_of(self.owner_of(construct, construct.made_by))
+        if isinstance(construct.made_by, Existing):
+            return self.module_of(construct.made_by.of)
         return construct.made_by.module
 
     def owner_of(self, construct: Declared, method: Method) -> Declared:
@@ -49,9 +51,11 @@ class Sdk:
         raise TypeError(f"{construct.type} needs a setting {method.owner} with an OfType")
 
     def in_module(self, module: str) -> list[Declared]:
-        """Those with a factory come first."""
+        """Those with a factory come first, and the function before all."""
         own = [each for each in self.constructs if self.module_of(each) == module]
-        return sorted(own, key=lambda each: not isinstance(each.made_by, Factory))
+        return sorted(
+            own, key=lambda each: (each is not Lambda, not isinstance(each.made_by, Factory))
+        )
 
     def methods_of(self, owner: Declared) -> list[tuple[Method, Declared]]:
         return [
@@ -59,6 +63,9 @@ class Sdk:
             for each in self.constructs
             if isinstance(each.made_by, Method) and self.owner_of(each, each.made_by) is owner
         ]
+
+    def existing_of(self, construct: Declared) -> Declared | None:
+        return self.by_type.get(construct.type + EXISTING)
 
     def exports(self, module: str) -> list[str]:
         made = (each.made_by for each in self.in_module(module))

@@ -32,6 +32,8 @@ class SettingsWriter(NamingWriter):
         if takes := mark_of(annotation, Takes):
             return handler_type(takes.kinds)
         if of_type := mark_of(annotation, OfType):
+            if of_type.or_type:
+                return f'core.Construct<"{of_type.type}" | "{of_type.or_type}">'
             construct = self.sdk.by_type[of_type.type]
             home = self.sdk.module_of(construct)
             prefix = "" if home == self.module else f'import("{PREFIX}{home}").'

@@ -8,7 +8,7 @@ from typing import Any
 
 from notation_core.cloud.model.settings import Settings
 from notation_core.cloud.providers.aws.constructs.function import Lambda
-from notation_core.cloud.providers.aws.declaring import Factory, Method
+from notation_core.cloud.providers.aws.declaring import Existing, Factory, Method
 from notation_core.cloud.typescript import comment, members_of
 from sdkgen.naming import DataWriter, indented
 from sdkgen.sdk import (
@@ -17,6 +17,7 @@ from sdkgen.sdk import (
     PREFIX,
     Declared,
     Sdk,
+    factory_of,
     handler_settings,
     helpers_of,
     own_settings,
@@ -39,14 +40,16 @@ def ambient_modules(sdk: Sdk) -> Iterator[str]:
     for kind in sdk.kinds:
         if not isinstance(kind.event, str):
             events.model(kind.event)
-    yield from _ambient(HANDLER_CODE, events.blocks())
+    if events.declared:
+        yield from _ambient(HANDLER_CODE, events.blocks())
     for module in sdk.modules:
         writer = SettingsWriter(sdk=sdk, module=module)
         for construct in sdk.in_module(module):
             _declare(construct, writer)
         if module == sdk.module_of(Lambda):
             writer.declared["Handle"] = list(_handle(sdk))
-        yield from _ambient(module, writer.blocks())
+        if writer.declared:
+            yield from _ambient(module, writer.blocks())
 
 
 def _ambient(module: str, lines: Iterable[str]) -> Iterator[str]:
@@ -67,8 +70,8 @@ def _declare(construct: Declared, writer: SettingsWriter) -> None:
         _declare_settings(construct.settings, writer)
         writer.declared[result_name(construct)] = list(_result(construct, writer.sdk))
         if made_by.name not in helpers_of(made_by.module):
-            writer.declared[made_by.name] = list(_factory(construct, made_by))
-    elif isinstance(made_by, Method):
+            writer.declared[made_by.name] = list(_factory(construct, writer.sdk))
+    elif isinstance(made_by, Existing | Method):
         writer.interface(construct.settings.__name__, own_settings(construct), "")
     else:
         # A helper has its own signature, which needs only the types that the settings name.
@@ -91,11 +94,20 @@ def _help(construct: Declared) -> list[str]:
     return comment(without_links(text_of(construct.settings)))
 
 
-def _factory(construct: Declared, factory: Factory) -> Iterator[str]:
-    settings = f"{construct.settings.__name__} & {{ {factory.named_by}: core.ConstructId<Id> }}"
+def _factory(construct: Declared, sdk: Sdk) -> Iterator[str]:
+    factory = factory_of(construct)
+
+    def signature(of: Declared) -> str:
+        name = f"{{ {factory.named_by}: core.ConstructId<Id> }}"
+        settings = f"core.EachVarying<{of.settings.__name__}> & {name}"
+        return f"<const Id extends string>(settings: {settings}) => {result_name(construct)}"
+
     yield from _help(construct)
     yield f"export const {factory.name}: core.Factory &"
-    yield f"  (<const Id extends string>(settings: {settings}) => {result_name(construct)});"
+    if existing := sdk.existing_of(construct):
+        member = [*_help(existing), f"readonly existing: {signature(existing)};"]
+        yield from indented(["{", *indented(member), "} &"])
+    yield f"  ({signature(construct)});"
 
 
 def _result(construct: Declared, sdk: Sdk) -> Iterator[str]:
@@ -103,12 +115,16 @@ def _result(construct: Declared, sdk: Sdk) -> Iterator[str]:
     for name, output in construct.output_info.items():
         members += [*comment(output.help), f"readonly {name}: core.OutputValue<string>;"]
     if grants := construct.grants:
-        parameter = "" if grants.shorthand else "actions: readonly string[]"
+        parameter = "" if grants.shorthand else "actions: readonly string[], "
+        parameter += "options?: core.EachVarying<core.GrantOptions>"
         offered = "" if grants.shorthand else f" They are {', '.join(grants.names)}."
         members += [*comment(grants.help + offered), f"{grants.method}({parameter}): core.Grant;"]
     for method, wiring in sdk.methods_of(construct):
         members += [*_help(wiring), *_method(method, wiring)]
-    yield from (f"export interface {result_name(construct)} {{", *indented(members), "}")
+    heading = (
+        f'export interface {result_name(construct)} extends core.Construct<"{construct.type}">'
+    )
+    yield from (f"{heading} {{", *indented(members), "}")
 
 
 def _method(method: Method, wiring: Declared) -> Iterator[str]:
@@ -116,7 +132,7 @@ def _method(method: Method, wiring: Declared) -> Iterator[str]:
     optional = "" if any(member.is_required for member in own_settings(wiring)) else "?"
     yield f"{method.name}("
     yield f"  handler: {handler_type(kinds)},"
-    yield f"  settings{optional}: {wiring.settings.__name__},"
+    yield f"  settings{optional}: core.EachVarying<{wiring.settings.__name__}>,"
     yield "): void;"
 
 
@@ -126,6 +142,6 @@ def _handle(sdk: Sdk) -> Iterator[str]:
     yield from ("}", "", "/** Makes the function's handlers. Export each one. */")
     yield "export interface Handle {"
     for kind in sdk.kinds:
-        maker = f"readonly {kind.name}: Makes<fn.{event_name(kind)}, {kind.result}>;"
-        yield from indented([*comment(kind.help), maker])
+        maker = kind.maker or f"Makes<fn.{event_name(kind)}, {kind.result}>"
+        yield from indented([*comment(kind.help), f"readonly {kind.name}: {maker};"])
     yield "}"

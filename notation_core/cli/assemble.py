@@ -23,6 +23,8 @@ def run(args: argparse.Namespace) -> int:
     evaluation: EvaluationRecord = json.loads(args.evaluation.read_bytes())
     result = assemble({**request, "evaluation": evaluation}, args.request.parent)
     assembly = result["assembly"]
+    if assembly and request.get("is_bare"):
+        assembly["is_bare"] = True
     reply: AssembleReply = {
         "diagnostics": result["diagnostics"],
         "code": result["code"],

@@ -16,6 +16,8 @@ from notation_core.cli import options
 from notation_core.cloud.assembly.format import load_assembly
 from notation_core.cloud.dev.builds import FolderBuilds, PantsBuilds
 from notation_core.cloud.dev.console import Console
+from notation_core.cloud.dev.functions import Host
+from notation_core.cloud.dev.reaper import Reaper
 from notation_core.shared.diagnostics import AppError
 from notation_core.shared.errors import NotationError
 from notation_core.shared.messages.run import RunContext
@@ -45,6 +47,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a name besides localhost under which APIs may be reached, as through a tunnel",
     )
+    parser.add_argument(
+        "--inspect",
+        metavar="FUNCTION",
+        help="let a debugger attach to the function with this ID, which then has no time limit",
+    )
+    parser.add_argument(
+        "--inspect-port",
+        metavar="N",
+        type=_port,
+        default=9229,
+        help="the debugger's port; 0 picks a free one (default: %(default)s)",
+    )
     options.add_env_source(parser)
 
 
@@ -73,9 +87,11 @@ def _serve(args: argparse.Namespace, cleanup: ExitStack) -> None:
 
     from notation_core.cloud.dev.running_app import RunningApp
 
-    app = RunningApp(scratch, node, args.port, args.allow_host, env_source, console)
+    host = Host(node, console, Reaper(), args.inspect, args.inspect_port)
+    app = RunningApp(scratch, host, args.port, args.allow_host, env_source)
     cleanup.callback(app.stop)
-    app.load(assembly)
+    if not assembly.is_bare:
+        app.load(assembly)
     while True:
         app.scheduler.tick()
         if folder := builds.next():

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     assembly = options.assembly_of(args)
+    assembly = assembly.in_environment(options.environment_of(args, assembly))
     graph = assembly.graph
     if args.svg:
         try:

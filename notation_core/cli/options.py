@@ -18,6 +18,7 @@ from notation_core.cloud.deploy.ci import is_ci
 from notation_core.cloud.deploy.git import git_branch
 from notation_core.cloud.deploy.selection import select_environment
 from notation_core.cloud.graph.executor import DEFAULT_PARALLELISM
+from notation_core.cloud.model.environment import Environment
 from notation_core.cloud.state import open_store
 from notation_core.cloud.state.sqlite import SqliteStore
 from notation_core.shared.errors import NotationError
@@ -112,17 +113,24 @@ def working_copy(assembly: Assembly) -> WorkingCopy:
     return WorkingCopy(Path(RunContext.of_this_process().build_root), assembly.stack)
 
 
-def deployment_of(
-    args: argparse.Namespace, assembly: Assembly | None = None, *, to_change: bool = False
-) -> Deployment:
-    assembly = assembly or assembly_of(args)
+def environment_of(
+    args: argparse.Namespace, assembly: Assembly, *, to_change: bool = False
+) -> Environment:
     copy, policy = working_copy(assembly), assembly.catalog.policy
     explicit = args.env
     if explicit is None:
         if to_change and os.environ.get("NOTATION_ENV") == "":
             raise NotationError("NOTATION_ENV is set, but empty. Give it a name, or unset it")
         explicit = os.environ.get("NOTATION_ENV") or copy.checked_out()
-    environment = select_environment(policy, explicit, os.environ, lambda: git_branch(copy.root))
+    return select_environment(policy, explicit, os.environ, lambda: git_branch(copy.root))
+
+
+def deployment_of(
+    args: argparse.Namespace, assembly: Assembly | None = None, *, to_change: bool = False
+) -> Deployment:
+    assembly = assembly or assembly_of(args)
+    copy, policy = working_copy(assembly), assembly.catalog.policy
+    environment = environment_of(args, assembly, to_change=to_change)
     location = policy.state_location(environment) if args.state is None else args.state
     if location is None and to_change and is_ci(os.environ):
         raise NotationError(

@@ -146,6 +146,9 @@ def _function_lines(function: FunctionJson, outputs: Mapping[str, Any]) -> Itera
         value = outputs.get(key)
         if key not in outputs:
             below = {k[len(key) + 1 :]: v for k, v in outputs.items() if k.startswith(f"{key}.")}
+            if not below:
+                yield f"    read     {key}"
+                continue
             value = NOT_KNOWN if NOT_KNOWN in leaves(below) else below
         yield f"    read     {key} = {_shown(value)}"
 

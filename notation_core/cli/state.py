@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         deployment = options.deployment_of(args)
         if args.forget:
             _forget(deployment, args)
-        snapshot = deployment.store.read(deployment.key)
+        snapshot = deployment.stored()
         records = [snapshot.records[id] for id in sorted(snapshot.records)]
         if args.json:
             providers = dict(snapshot.identities) if records else {}
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _forget(deployment: Deployment, args: argparse.Namespace) -> None:
     with deployment.store.locked(deployment.key, Lock.new("change of state")) as write:
-        snapshot = deployment.store.read(deployment.key)
+        snapshot = deployment.stored()
         if unknown := sorted(set(args.forget) - snapshot.records.keys()):
             raise NotationError(f"state has no resource {', '.join(unknown)} for {deployment.key}")
         question = f"Forget {', '.join(args.forget)}? Notation will never update or delete it."

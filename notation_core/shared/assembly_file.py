@@ -58,7 +58,18 @@ class ResourceJson(_Resource, total=False):
     renamedFrom: list[str]
 
 
-class AssemblyJson(TypedDict):
+class VariantJson(TypedDict):
+    """How the app differs where an environment's name and stage match these `keys`."""
+
+    keys: list[str]
+    constructs: dict[str, str]
+    functions: dict[str, FunctionJson]
+    outputs: dict[str, Any]
+    resources: list[ResourceJson]
+    without: list[str]
+
+
+class _Assembly(TypedDict):
     format: int
     stack: str
     app: str
@@ -68,6 +79,13 @@ class AssemblyJson(TypedDict):
     functions: dict[str, FunctionJson]
     outputs: dict[str, Any]
     resources: list[ResourceJson]
+
+
+class AssemblyJson(_Assembly, total=False):
+    """One that `is_bare` stands in for an app that does not build, and declares nothing."""
+
+    environments: list[VariantJson]
+    is_bare: bool
 
 
 def sections_of(assembly: AssemblyJson) -> dict[str, str]:

@@ -6,8 +6,8 @@ import pytest
 
 from notation_core.cloud.providers.aws.resources import code
 from notation_core.shared.errors import NotationError
-from support.aws_apps import AppSketch, full_app, orders_app, zipped
-from support.permissions import actions_for, listed_for
+from support.aws_apps import KEY, AppSketch, events_app, full_app, orders_app, zipped
+from support.permissions import ONLY_IN_MINISTACK, actions_for, listed_for
 
 
 def listable_app():
@@ -152,8 +152,21 @@ def test_every_documented_permission_is_used(aws, tap, deployer, monkeypatch):
     app.settings("web")["description"] = "Changed"
     deployer.deploy(app)
     deployer.destroy()
+
+    tagged = events_app().add("tags", None, tags={"team": "a"})
+    rules = {"cors": [{"origins": ["*"]}], "lifecycle": [{"expireDays": 1}], "kmsKey": KEY}
+    tagged.settings("files").update(rules)
+    deployer.deploy(tagged)
+    deployer.state.unlink()
+    deployer.of().adopt({})
+    changed = events_app().add("tags", None, tags={"owner": "b"})
+    changed.settings("hook")["auth"] = "iam"
+    changed.settings("topic-subscription")["filter"] = None
+    changed.settings("news")["displayName"] = "News"
+    deployer.deploy(changed)
+    deployer.destroy()
     used = {action for call in tap.calls for action in actions_for(call)}
-    assert listed_for({action.partition(":")[0] for action in used}) - used == set()
+    assert listed_for({action.partition(":")[0] for action in used}) - used == ONLY_IN_MINISTACK
 
 
 def other_trust():

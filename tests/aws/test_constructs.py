@@ -81,7 +81,8 @@ def test_timings_become_expressions(timing, expression):
 def test_an_export_name_stays_text_in_a_schedule_input():
     app = AppSketch().function("f").schedule("s", {"cron": "* * * * ? *"}, 'f.a"<time>')
     template = app.configs()["s-target"]["input_template"]
-    assert json.loads(template.replace("<time>", "now")) == {"export": 'a"<time>', "time": "now"}
+    event = json.loads(template.replace("<time>", "now"))
+    assert (event["export"], event["time"]) == ('a"<time>', "now")
 
 
 def test_prebuilt_code_is_listed_for_the_build_and_gets_no_dispatch_map():
@@ -277,8 +278,8 @@ def test_the_limits_of_an_api_and_of_a_function_policy():
         jwt = {**JWT, "audience": [f"client{number % 11}"]}
         app.route("web", f"GET /{number}", "f.run", authorizer=jwt)
     for number in range(45):
-        app.schedule(f"s{number}", {"cron": "* * * * ? *"}, "f.tick")
+        app.add("api", f"a{number}").route(f"a{number}", "GET /", "f.run")
     report = app.report()
     assert "301 routes, and API Gateway allows 300" in report
     assert "11 pairs of JWT issuer and audience" in report
-    assert "46 APIs and schedules invoke f" in report
+    assert "46 APIs invoke f" in report

@@ -60,6 +60,21 @@ def api_and_schedule(second):
     return app.schedule("tick", {"cron": f"{int(second)} * * * ? *"}, "f.b" if second else "f.a")
 
 
+def bucket_and_topic(second):
+    app = AppSketch().add("bucket", "files").add("topic", "news").function("f")
+    app.notify("files", "f.a", prefix="b/" if second else "a/")
+    return app.subscribe("news", "f.b", filter={"a": [1]} if second else None, retries=0)
+
+
+def url_stream_and_bus(second):
+    app = AppSketch().add("table", "items").add("bus", "own").function("f")
+    app.url("hook", "f.a", "iam" if second else "none").stream("items", "f.b", retries=int(second))
+    return app.rule("r", {"a": [second]}, "f.c", bus=construct("own"))
+
+
+APPS = [storage, function_with_queue, api_and_schedule, bucket_and_topic, url_stream_and_bus]
+
+
 def crashes(tap, when, number, run):
     """Runs `run`, and dies `when` its mutation with that number is sent. False if it has fewer."""
     seen = count(1)
@@ -79,7 +94,7 @@ def crashes(tap, when, number, run):
 
 
 @pytest.mark.parametrize("when", ["before", "after"])
-@pytest.mark.parametrize("app", [storage, function_with_queue, api_and_schedule])
+@pytest.mark.parametrize("app", APPS)
 @pytest.mark.usefixtures("listable_authorizers")
 def test_a_crash_at_every_mutation(aws, tap, deployer, monkeypatch, app, when):
     monkeypatch.setattr(code, "DIRECT_UPLOAD_LIMIT", 1000)
@@ -107,7 +122,7 @@ def test_a_crash_at_every_mutation(aws, tap, deployer, monkeypatch, app, when):
                 assert not inventory or deployer.plan() == {}, place
 
 
-@pytest.mark.parametrize("app", [storage, function_with_queue, api_and_schedule])
+@pytest.mark.parametrize("app", APPS)
 @pytest.mark.usefixtures("listable_authorizers")
 def test_destroy_finds_what_a_crashed_create_made(aws, tap, deployer, monkeypatch, app):
     monkeypatch.setattr(code, "DIRECT_UPLOAD_LIMIT", 1000)

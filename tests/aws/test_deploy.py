@@ -29,7 +29,7 @@ def statements(aws, role):
 def test_deploy_then_nothing_to_do_then_destroy(aws, tap, deployer):
     deployer.deploy(full_app())
     assert aws.inventory() == [
-        "alias of shop-dev-checkout",
+        *["alias of shop-dev-checkout"] * 2,
         "api shop-dev-web",
         "authorizer of shop-dev-web",
         "bucket shop-dev-files",
@@ -211,7 +211,7 @@ def test_drift_in_every_resource_is_found_and_repaired(aws, deployer):
     updates = [
         change
         for change in plan.changes
-        if change.action == "update" and change.id != "checkout.live"
+        if change.action == "update" and change.type != "aws/lambda/Alias"
     ]
     assert {difference.reason for change in updates for difference in change.differences} == {
         "drift"
@@ -219,6 +219,7 @@ def test_drift_in_every_resource_is_found_and_repaired(aws, deployer):
     updated = "checkout checkout-role checkout-policy checkout-logs orders files items web"
     assert deployer.deploy(allow_data_loss=True) == {
         **dict.fromkeys([*updated.split(), "checkout.live", "web-POST /orders"], "update"),
+        "nightly-checkout-alias": "update",
         **dict.fromkeys(["orders-checkout-consumer", "web-checkout-integration"], "update"),
         **dict.fromkeys(["web-stage", "nightly-target"], "create"),
     }

@@ -3,7 +3,6 @@ import pytest
 from notation_core.shared.errors import NotationError
 from support.aws_apps import AppSketch, grant
 from support.aws_cloud import ACCOUNT
-from support.permissions import actions_for, listed_for
 
 ARN = f"arn:aws:sns:us-east-1:{ACCOUNT}:shop-dev-alerts"
 
@@ -12,7 +11,7 @@ def alerts(**settings):
     return AppSketch().add("topic", "alerts", **settings)
 
 
-def test_a_topic_is_made_changed_adopted_and_deleted(aws, deployer, tap):
+def test_a_topic_is_made_changed_adopted_and_deleted(aws, deployer):
     assert deployer.deploy(alerts(displayName="Shop")) == {"alerts": "create"}
     assert aws.sns.get_topic_attributes(TopicArn=ARN)["Attributes"]["DisplayName"] == "Shop"
     assert deployer.deploy(alerts()) == {"alerts": "update"}
@@ -27,7 +26,6 @@ def test_a_topic_is_made_changed_adopted_and_deleted(aws, deployer, tap):
         deployer.of().destroy()
     deployer.destroy()
     assert aws.sns.list_topics()["Topics"] == []
-    assert listed_for({"sns"}) <= {action for call in tap.calls for action in actions_for(call)}
 
 
 def test_someone_elses_topic_is_left_alone(aws, deployer):

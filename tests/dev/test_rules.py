@@ -90,10 +90,12 @@ def test_a_reply_names_the_messages_that_failed(failures, failed):
 def test_schedules_fire_once_in_each_minute_that_they_are_due():
     clock = [datetime(2026, 8, 1, 8, 58, 30, tzinfo=timezone.utc)]
     events, log = queue.Queue(), io.StringIO()
-    functions = SimpleNamespace(invoke=lambda function, event: events.put((function, event["at"])))
-    scheduler = Scheduler(functions, Console(log), lambda: clock[0])
+    sender = SimpleNamespace(send=lambda function, event: events.put((function, event["at"])))
+    scheduler = Scheduler(None, sender, Console(log), lambda: clock[0])
     specs = [
-        ScheduleSpec(id, expression, id != "off", id, '{"at":"<time>"}')
+        ScheduleSpec(
+            id, expression, id != "off", id, '{"at":"<time>"}', "arn:aws:events:r:a:rule/x"
+        )
         for id, expression in {
             "cron": "cron(0 9 * * ? *)",
             "rate": "rate(3 minutes)",

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import boto3
@@ -237,7 +238,8 @@ def test_functions_can_be_invoked_through_the_lambda_api(dev):
 def test_a_schedule_fires_on_request(dev):
     url = dev.expect(r"Schedule yearly: .* curl -X POST (\S+)")[1]
     event = request("POST", url).json
-    assert (event.keys(), event["export"]) == ({"export", "time"}, "tick")
+    assert (event["detail-type"], event["export"]) == ("Scheduled Event", "tick")
+    assert event["resources"] == ["arn:aws:events:us-east-1:123456789012:rule/shop-local-yearly"]
 
 
 def test_a_new_build_reloads_what_changed_and_keeps_data(dev, web, folder):
@@ -261,13 +263,19 @@ def test_a_new_build_reloads_what_changed_and_keeps_data(dev, web, folder):
 
 @pytest.mark.parametrize("ending", ["interrupt", "kill"])
 def test_no_process_is_left_behind(tmp_path, ending):
-    source = "setInterval(() => {}, 1000); export const handler = async () => 'ok';"
+    # The worker never gets back to its event loop, and has a child of its own.
+    source = """
+        import { spawn } from "node:child_process";
+        spawn("sleep", ["600"]);
+        export const handler = async () => (setTimeout(() => { for (;;); }, 50), "ok");"""
     app = AppSketch().add("api", "web").function("f", source).route("web", "GET /", "f.run")
     (tmp_path / "tmp").mkdir()
     env = {**os.environ, "TMPDIR": str(tmp_path / "tmp")}
     with start(app.build(tmp_path), "--port=0", env=env) as dev:
         assert request("GET", dev.url("API web") + "/").body == b"ok"
-        assert len(dev.watch(psutil.Process(dev.process.pid))) == 2
+        family = dev.watch(psutil.Process(dev.process.pid))
+        assert {"node", "sleep"} <= {process.name().partition("-")[0] for process in family}
+        time.sleep(0.2)
         if ending == "kill":
             dev.process.kill()
         else:

@@ -72,3 +72,18 @@ def test_dev_follows_edits_with_no_daemon_and_no_watcher(pants_repo):
         for old, new in (("accepted: true", "accepted: 1"), ("accepted: 1", "accepted: 2")):
             dev.after(partial(repo.edit, HANDLERS, old, new), r"^\[dev\] Reloaded checkout")
         assert request("POST", orders, "a scone").json == {"accepted": 2}
+
+
+def test_dev_starts_on_a_broken_app_and_shows_errors_at_the_users_line(pants_repo):
+    repo = pants_repo
+    repo.copy(APP)
+    good = repo.read(HANDLERS)
+    start = "handle.apiRequest(async (request) => {"
+    line = good[: good.index(start)].count("\n") + 1
+    repo.write({HANDLERS: good + "const = ;"})
+    command = repo.command("run", f"{APP}:app", "--", "dev", "--port", "0")
+    with DevSession(command, patience=600, cwd=repo.root) as dev:
+        dev.expect(rf"^\[build\] {HANDLERS}:\d+:\d+: error")
+        repo.write({HANDLERS: good.replace(start, f"{start} JSON.parse(request.body);")})
+        assert request("POST", f"{dev.url('API shop')}/orders", "no JSON").status == 500
+        dev.expect(rf"^\[checkout\] +at .*{repo.root.resolve()}/{HANDLERS}:{line}:")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from notation_core.cloud.providers.aws import provider
-from notation_core.cloud.providers.aws.constructs import topic
+from notation_core.cloud.providers.aws.constructs import bus, secret
 from notation_core.cloud.providers.aws.declaring import Helper
 from notation_core.cloud.typescript import members_of
 from sdkgen.files import CHECKOUT, generated_files, left_over
@@ -43,7 +43,9 @@ def test_the_editor_has_help_for_the_construct_and_each_setting(infra):
 
 
 def test_each_declared_output_is_one_that_the_construct_gives():
-    app = full_app()
+    app = full_app().add("topic", "news").add("bus", "own").rule("r", {"a": [1]}, "checkout.react")
+    app.add("parameter", "p", name="p").add("secret", "s", name="s").function("g").url("u", "g.a")
+    app.add("queue:existing", "theirs", arn="arn:aws:sqs:us-east-1:123456789012:theirs")
     named = [each for each in app.constructs if each["id"]]
     declared = {each.type: each.outputs for each in provider.infra}
     for construct in named:
@@ -54,9 +56,9 @@ def test_each_declared_output_is_one_that_the_construct_gives():
     assert len(assembly["outputs"]) == sum(len(declared[each["type"]]) for each in named)
 
 
-def test_the_contributing_page_quotes_the_real_module():
+def test_the_contributing_page_quotes_the_real_modules():
     page = (CHECKOUT / "docs/contributing.md").read_text()
     section = page[page.index("## Adding a construct") : page.index("## Writing rules")]
     quoted = [code for _, code in re.findall(r"^(`{3,})python\n(.*?)^\1$", section, re.M | re.S)]
-    module = Path(topic.__file__).read_text()
-    assert len(quoted) == 2 and all(code in module for code in quoted)
+    modules = "".join(Path(each.__file__).read_text() for each in (bus, secret))
+    assert len(quoted) == 3 and all(code in modules for code in quoted)

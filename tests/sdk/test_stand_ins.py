@@ -39,7 +39,7 @@ schedule({ name: "nightly", schedule: rate(1, "day"), handler: tick });"""
         (
             "GET",
             handler("secure", "jwtAuthorizedApiRequest"),
-            {"issuer": "https://id.test", "audience": ["me"]},
+            {"issuer": "https://id.test", "audience": "me"},
         ),
         ("POST", handler("run", "apiRequest"), None),
     ]

@@ -11,6 +11,7 @@ import notation_core
 from notation_core.cloud.assembly.assemble import assemble
 from notation_core.shared.diagnostics import Diagnostic, render
 
+KEY = "arn:aws:kms:us-east-1:123456789012:key/0a1b"
 REPLY_OK = "export const handler = async () => 'ok';"
 
 
@@ -18,8 +19,14 @@ def output(construct, name):
     return {"$output": {"construct": construct, "name": name}}
 
 
-def grant(construct, *actions):
-    return {"$grant": {"construct": construct, "actions": list(actions)}}
+def grant(construct, *actions, **options):
+    return {"$grant": {"construct": construct, "actions": list(actions), "options": options}}
+
+
+def by_environment(**branches):
+    """None stands for `undefined`."""
+    entries = [[key] if value is None else [key, value] for key, value in branches.items()]
+    return {"$byEnvironment": entries}
 
 
 def construct(id):
@@ -76,7 +83,7 @@ class AppSketch:
         return self.add("lambda", id, "runtime", **settings)
 
     def route(self, api, key, handler, **settings):
-        method, path = key.split(" ", 1)
+        method, path = ("ANY", key) if key == "$default" else key.split(" ", 1)
         wired = self._handler(handler, "apiRequest")
         return self.add(
             "route", None, api=construct(api), method=method, path=path, handler=wired, **settings
@@ -89,6 +96,31 @@ class AppSketch:
     def schedule(self, id, timing, handler, **settings):
         wired = self._handler(handler, "eventBridgeScheduledEvent")
         return self.add("schedule", id, schedule=timing, handler=wired, **settings)
+
+    def notify(self, bucket, handler, **settings):
+        wired = {"bucket": construct(bucket), "handler": self._handler(handler, "s3Event")}
+        return self.add("bucket-notification", None, **wired, **settings)
+
+    def subscribe(self, topic, handler, **settings):
+        wired = {"topic": construct(topic), "handler": self._handler(handler, "snsMessage")}
+        return self.add("topic-subscription", None, **wired, **settings)
+
+    def stream(self, table, handler, **settings):
+        wired = {"table": construct(table), "handler": self._handler(handler, "dynamoDbStream")}
+        return self.add("table-consumer", None, **wired, **settings)
+
+    def rule(self, id, pattern, handler, **settings):
+        wired = self._handler(handler, "eventBridgeEvent")
+        return self.add("rule", id, pattern=pattern, handler=wired, **settings)
+
+    def url(self, id, handler, auth="none", **settings):
+        wired = self._handler(handler, "apiRequest")
+        return self.add("function-url", id, handler=wired, auth=auth, **settings)
+
+    def without(self, *ids_or_types):
+        gone = {name for each in ids_or_types for name in (each, f"aws/{each}")}
+        self.constructs = [c for c in self.constructs if not {c["id"], c["type"]} & gone]
+        return self
 
     def read(self, function, target, name):
         """Export `target.name` as infra/app#target_name, and have `function` read it."""
@@ -157,7 +189,7 @@ def orders_app():
 
 
 def full_app():
-    """One of every resource type, with every setting that takes a call of its own."""
+    """Every resource type that `events_app` lacks, with settings that take calls of their own."""
     index = {"name": "by-user", "partitionKey": {"name": "user"}}
     return (
         AppSketch()
@@ -178,4 +210,23 @@ def full_app():
         .route("web", "POST /orders", "checkout.createOrder", authorizer=dict(JWT))
         .consume("orders", "checkout.processOrder", maxConcurrency=2)
         .schedule("nightly", {"cron": "0 3 * * ? *"}, "checkout.tidy")
+    )
+
+
+def events_app(source=REPLY_OK):
+    """A function with each source of events that `full_app` lacks."""
+    failing = {"retries": 0, "onFailure": construct("failed")}
+    return (
+        AppSketch()
+        .add("queue", "failed")
+        .add("bucket", "files")
+        .add("topic", "news")
+        .add("bus", "own")
+        .add("table", "items")
+        .function("f", source, timeout=10)
+        .notify("files", "f.upload", prefix="in/", **failing)
+        .subscribe("news", "f.hear", filter={"kind": ["good"]}, **failing)
+        .rule("placed", {"source": ["shop"]}, "f.react", bus=construct("own"), **failing)
+        .stream("items", "f.follow", filters=[{"eventName": ["INSERT"]}], **failing)
+        .url("hook", "f.answer")
     )

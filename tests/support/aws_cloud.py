@@ -118,10 +118,17 @@ class Account:
             found += [f"alias of {name}"] * len(aliases)
             found += [f"function {name}", *[f"permission of {name}"] * self._permissions(name)]
         for mapping in self.functions.list_event_source_mappings()["EventSourceMappings"]:
-            found.append(f"mapping of {mapping['EventSourceArn'].rpartition(':')[2]}")
-        for name in (rule["Name"] for rule in self.events.list_rules()["Rules"]):
-            targets = self.events.list_targets_by_rule(Rule=name)["Targets"]
-            found += [f"rule {name}", *[f"target of {name}"] * len(targets)]
+            source = mapping["EventSourceArn"].split(":")[5].partition("/stream/")[0]
+            found.append(f"mapping of {source}")
+        for bus in (each["Name"] for each in self.events.list_event_buses()["EventBuses"]):
+            found += [] if bus == "default" else [f"bus {bus}"]
+            for name in (
+                each["Name"] for each in self.events.list_rules(EventBusName=bus)["Rules"]
+            ):
+                targets = self.events.list_targets_by_rule(Rule=name, EventBusName=bus)["Targets"]
+                found += [f"rule {name}", *[f"target of {name}"] * len(targets)]
+        found += [f"topic {each['TopicArn']}" for each in self.sns.list_topics()["Topics"]]
+        found += ["subscription"] * len(self.sns.list_subscriptions()["Subscriptions"])
         # From moto's own records, since it has no call that lists authorizers.
         for api in apigatewayv2_backends[ACCOUNT][self._session.region_name].apis.values():
             found += [f"api {api.name}", *(f"route {r.route_key}" for r in api.routes.values())]

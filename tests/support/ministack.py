@@ -32,7 +32,8 @@ def ministack_server(folder):
         port = free.getsockname()[1]
     settings = {
         "BIND_HOST": "127.0.0.1",
-        "MINISTACK_HOST": "127.0.0.1",
+        # An API's host is under this one, and no URL can have a name before an IP address.
+        "MINISTACK_HOST": "localhost",
         "GATEWAY_PORT": str(port),
         "SFTP_ENABLED": "0",
         "IOT_MTLS_ENABLED": "0",

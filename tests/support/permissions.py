@@ -14,10 +14,24 @@ LISTED = {each["Sid"]: set(each["Action"]) for each in _POLICY["Statement"]}
 
 _S3_ACTIONS = {
     "DeleteObjects": ["DeleteObject"],
+    "HeadBucket": ["ListBucket"],
     "HeadObject": ["GetObject"],
     "ListBuckets": ["ListAllMyBuckets"],
     "ListObjectVersions": ["ListBucketVersions"],
     "ListObjectsV2": ["ListBucket"],
+}
+# S3 has one action to read each of these, and one to set or delete it.
+for _verb, _action in (("Get", "Get"), ("Put", "Put"), ("Delete", "Put")):
+    _S3_ACTIONS |= {
+        f"{_verb}BucketCors": [f"{_action}BucketCORS"],
+        f"{_verb}BucketEncryption": [f"{_action}EncryptionConfiguration"],
+        f"{_verb}BucketLifecycle": [f"{_action}LifecycleConfiguration"],
+        f"{_verb}BucketLifecycleConfiguration": [f"{_action}LifecycleConfiguration"],
+        f"{_verb}BucketNotificationConfiguration": [f"{_action}BucketNotification"],
+    }
+# moto lacks these calls, so tests/live makes them.
+ONLY_IN_MINISTACK = {
+    f"lambda:{verb}ProvisionedConcurrencyConfig" for verb in ("Get", "Put", "Delete")
 }
 
 

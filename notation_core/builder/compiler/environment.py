@@ -11,7 +11,7 @@ from notation_core.builder.compiler.evaluated import setting_of
 from notation_core.builder.compiler.parse.directives import Directive
 from notation_core.builder.compiler.provider import AWS
 from notation_core.shared.diagnostics import Diagnostic, Site
-from notation_core.shared.messages.evaluation import EvaluationRecord
+from notation_core.shared.messages.evaluation import BY_ENVIRONMENT, EvaluationRecord
 
 
 def unset_names(record: EvaluationRecord) -> tuple[str, ...]:
@@ -48,8 +48,7 @@ def variables_not_given(
     """`read` tells where the function's code reads each variable of the app's `env`."""
     if not read:
         return
-    environment = setting_of(record, function_id, "environment")
-    given = environment.get("$object", environment) if isinstance(environment, dict) else {}
+    given = _names_given(setting_of(record, function_id, "environment"))
     for name, site in read.items():
         if name not in given and not _is_set_by_lambda(name):
             yield Diagnostic(
@@ -57,6 +56,16 @@ def variables_not_given(
                 site,
                 f"add it to its settings: environment: {{ {name}: process.env.{name}! }}",
             )
+
+
+def _names_given(variables: object) -> set[str]:
+    """In every environment."""
+    if not isinstance(variables, dict):
+        return set()
+    if BY_ENVIRONMENT in variables:
+        branches = [value[0] if value else None for _, *value in variables[BY_ENVIRONMENT]]
+        return set.intersection(*map(_names_given, branches))
+    return set(variables.get("$object", variables))
 
 
 def _is_set_by_lambda(name: str) -> bool:

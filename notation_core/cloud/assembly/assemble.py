@@ -1,237 +1,81 @@
-"""Checks an evaluation and its reads, and expands them to one graph of resources."""
+"""Answers the build's request, for every environment that the app tells apart."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+import json
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypedDict, cast
 
-from notation_core.cloud.assembly.constructs import (
-    ConstructChecker,
-    constructs_used,
-    evaluation_decoders,
-)
-from notation_core.cloud.assembly.format import assembly_json
-from notation_core.cloud.assembly.invalid_settings import suggestion
-from notation_core.cloud.assembly.reads import exported_outputs, resolve_reads
+from notation_core.cloud.assembly import variants
+from notation_core.cloud.assembly.assembler import Assembled, Assembler, Assembling, problems_of
 from notation_core.cloud.extension.loading import load_catalog
-from notation_core.cloud.graph.compile import check_ref, compile_graph
-from notation_core.cloud.graph.encoding import encode
 from notation_core.cloud.model.catalog import Catalog
-from notation_core.cloud.model.definitions import Definition
-from notation_core.cloud.model.expansion import App, ResourceGroup
-from notation_core.cloud.model.infra import Construct
-from notation_core.cloud.model.values import Concat, Output, Value, map_leaves, refs_in
-from notation_core.shared.assembly_file import AssemblyJson, FunctionJson, FunctionSummary
-from notation_core.shared.diagnostics import (
-    AppError,
-    Diagnostic,
-    Note,
-    Site,
-    has_errors,
-    site_to_json,
-)
-from notation_core.shared.errors import describe_error
-from notation_core.shared.messages.assembling import AssembleRequest, PrebuiltCode, Problem, Sites
-from notation_core.shared.messages.evaluation import EvaluationRecord
+from notation_core.shared.diagnostics import AppError, Diagnostic, site_from_json
+from notation_core.shared.messages.assembling import Problem
+from notation_core.shared.messages.evaluation import BY_ENVIRONMENT, EvaluationRecord
 
-
-class Assembling(AssembleRequest):
-    evaluation: EvaluationRecord
-
-
-class Assembled(TypedDict):
-    assembly: AssemblyJson | None
-    diagnostics: list[Problem]
-    code: dict[str, PrebuiltCode]
-    sites: Sites
+_ONE_ZIP = "one zip deploys to every environment: give it one value"
 
 
 def assemble(request: Assembling, folder: Path = Path()) -> Assembled:
-    """Answer the build's request. `folder` holds the packaged extension, if there is one."""
+    """`folder` holds the packaged extension, if there is one."""
     try:
         catalog = load_catalog(folder, request.get("extension"), request["app_dir"])
     except AppError as error:
-        problems = _problems(error.diagnostics)
+        problems = problems_of(error.diagnostics)
         return {"assembly": None, "diagnostics": problems, "code": {}, "sites": {}}
-    return Assembler(request, catalog).run()
+
+    evaluation = request["evaluation"]
+
+    def run(selection: variants.Selection) -> Assembled:
+        chosen = variants.chosen(evaluation, selection)
+        return Assembler({**request, "evaluation": chosen}, catalog).run()
+
+    keys = set(variants.keys_in([evaluation["constructs"], evaluation["exports"]]))
+    others = {each: run(each) for each in variants.selections(keys, catalog.policy)}
+    result = run(())
+    problems = [*result["diagnostics"], *_only_in(others, result)]
+    problems += problems_of(_varying_zips(evaluation, catalog, others, result))
+
+    base = result["assembly"]
+    if any(each["severity"] == "error" for each in problems):
+        base = None
+    for selection, other in others.items():
+        result["sites"] |= other["sites"]
+        if base and other["assembly"]:
+            variant = variants.difference(base, other["assembly"], selection)
+            base.setdefault("environments", []).append(variant)
+    return {**result, "assembly": base, "diagnostics": problems}
 
 
-class Assembler:
-    def __init__(self, request: Assembling, catalog: Catalog) -> None:
-        self._request = request
-        self._evaluation = request["evaluation"]
-        self._catalog = catalog
-        self._partial = not self._evaluation["complete"] or bool(self._evaluation["problems"])
-        self._decoders = evaluation_decoders(self._evaluation["constructs"])
-        self._diagnostics: list[Diagnostic] = []
-        self._read_problems: list[tuple[str, int, Diagnostic]] = []
-        self._groups: dict[str, ResourceGroup] = {}
-        self._sites: dict[str, Site] = {}
-        self._outputs: dict[str, Mapping[str, Value]] = {}
-
-    def run(self) -> Assembled:
-        assembly = None
-        try:
-            assembly = self._assemble()
-        except AppError as error:
-            self._diagnostics += error.diagnostics
-        except Exception as error:
-            # A validator or an identity function in the app's own Python can raise anything.
-            site = self._catalog.site_of(error)
-            if site is None:
-                raise
-            self._diagnostics.append(Diagnostic(describe_error(error), site))
-        failed = has_errors([*self._diagnostics, *(item for *_, item in self._read_problems)])
-        problems = _problems(self._diagnostics)
-        problems += [Problem(**item.to_json(), read=(id, n)) for id, n, item in self._read_problems]
-        return {
-            "assembly": None if failed else assembly,
-            "diagnostics": problems,
-            "code": {
-                id: {
-                    "type": group.code["type"],
-                    "path": group.code["path"],
-                    "site": site_to_json(group.site),
-                }
-                for id, group in self._groups.items()
-                if group.code
-            },
-            "sites": {id: site.to_json() for id, site in self._sites.items()},
-        }
-
-    def _assemble(self) -> AssemblyJson | None:
-        checker = ConstructChecker(self._catalog, self._decoders, self._partial)
-        self._diagnostics = checker.diagnostics
-        constructs = sorted(checker.check(self._evaluation["constructs"]), key=lambda c: c.id)
-        handlers: defaultdict[str, dict[str, str]] = defaultdict(dict)
-        for handler in self._evaluation["handlers"]:
-            handlers[handler["function"]][handler["name"]] = handler["kind"]
-        reads = self._reads({construct.id for construct in constructs})
-        app = App(
-            self._catalog.infra,
-            constructs,
-            handlers,
-            reads,
-            self._request.get("with_es_modules", ()),
-        )
-        for construct in constructs:
-            self._expand(construct, app)
-        self._diagnostics += app.diagnostics
-        # With constructs left out, the graph would only report the gaps that they leave.
-        if self._partial or has_errors(self._diagnostics):
-            return None
-
-        definitions = [
-            self._link(definition)
-            for group in self._groups.values()
-            for definition in group.resources
-        ]
-        exported = exported_outputs(self._evaluation["exports"], self._decoders)
-        outputs = {key: self._substitute(value, None) for key, value in exported.items()}
-        self._diagnostics += self._check_contract(outputs)
-        graph = compile_graph(self._catalog.linked(definitions), self._catalog.scopes)
-        self._sites = {each.id: each.site for each in graph.definitions if each.site}
-        for key, value in outputs.items():
-            for ref in refs_in(value):
-                self._diagnostics += check_ref(key, ref, graph.by_id, None)
-        functions = {
-            id: _function_json(id, group.function, app)
-            for id, group in self._groups.items()
-            if group.function is not None
-        }
-        return assembly_json(
-            stack=self._request["stack"],
-            app=self._request["app_dir"] or ".",
-            name=self._request.get("name", ""),
-            extension=self._request.get("extension"),
-            constructs={id: group.type for id, group in self._groups.items() if group.resources},
-            functions=functions,
-            outputs=outputs,
-            graph=graph,
-        )
-
-    def _reads(self, valid: set[str]) -> dict[str, dict[str, Value]]:
-        found = {}
-        for function, reads in self._request["reads"].items():
-            exports = self._evaluation["exports"]
-            resolved = resolve_reads(reads, exports, self._decoders, self._partial)
-            self._read_problems += ((function, *problem) for problem in resolved.problems)
-            found[function] = {
-                key: value
-                for key, value in resolved.values.items()
-                if valid.issuperset(constructs_used(value))
-            }
-        return found
-
-    def _expand(self, construct: Construct[Any], app: App) -> None:
-        infra = self._catalog.infra[construct.type]
-        if infra.expand is None:
-            return
-        group = self._groups[construct.id] = ResourceGroup(construct)
-        try:
-            outputs = self._outputs[construct.id] = infra.expand(construct, group, app) or {}
-            for value in (outputs, *(definition.config for definition in group.resources)):
-                encode(map_leaves(value, _without_outputs))
-        except Exception as error:
-            site = self._catalog.site_of(error)
-            notes = [Note("raised here", site)] if site else []
-            message = f"cannot expand the {infra.label} {construct.id}: {describe_error(error)}"
-            app.report(message, construct.site, notes=notes)
-        for definition in group.resources:
-            if definition.resource.type not in self._catalog.resources:
-                message = f"no provider lists the resource type {definition.resource.type}"
-                app.report(message, construct.site, "add it to the extension's `resources`")
-
-    def _link(self, definition: Definition) -> Definition:
-        return replace(definition, config=self._substitute(definition.config, definition.site))
-
-    def _substitute(self, value: Value, site: Site | None, trail: tuple[Output, ...] = ()) -> Value:
-        """`value` with each construct's output replaced by what its `expand` returned."""
-
-        def change(leaf: Any) -> Value:
-            if isinstance(leaf, Concat):
-                return Concat(*self._substitute(leaf.parts, site, trail))
-            if not isinstance(leaf, Output):
-                return leaf
-            known = self._outputs.get(leaf.construct, {})
-            place = site or (group.site if (group := self._groups.get(leaf.construct)) else None)
-            if leaf in trail:
-                message = f"the output {leaf.construct}.{leaf.name} is defined by itself"
-                raise AppError(Diagnostic(message, place))
-            if leaf.name not in known:
-                message = f"{leaf.construct} has no output {leaf.name}"
-                raise AppError(Diagnostic(message, place, f"its outputs: {', '.join(known)}"))
-            return self._substitute(known[leaf.name], site, (*trail, leaf))
-
-        return map_leaves(value, change)
-
-    def _check_contract(self, outputs: Mapping[str, Value]) -> Iterator[Diagnostic]:
-        for fields in self._catalog.scopes.values():
-            for field in fields:
-                if isinstance(field.source, str) and field.source not in outputs:
-                    yield Diagnostic(
-                        f"the variable {field.key} comes from {field.source}, "
-                        "which is not an output that infra exports",
-                        self._catalog.site,
-                        f"{suggestion(field.source, list(outputs))}"
-                        "an output key looks like infra/orders#orderQueue.url",
-                    )
+def _only_in(others: Mapping[variants.Selection, Assembled], base: Assembled) -> Iterator[Problem]:
+    seen = set(map(json.dumps, base["diagnostics"]))
+    for selection, other in others.items():
+        for problem in other["diagnostics"]:
+            if json.dumps(problem) not in seen:
+                seen.add(json.dumps(problem))
+                where = ", of the stage ".join(selection)
+                yield {**problem, "message": f"in {where}: {problem['message']}"}
 
 
-def _function_json(id: str, summary: FunctionSummary, app: App) -> FunctionJson:
-    return cast(
-        FunctionJson, {**summary, "handlers": list(app.handlers(id)), "reads": list(app.reads(id))}
-    )
-
-
-def _problems(diagnostics: Iterable[Diagnostic]) -> list[Problem]:
-    return [cast(Problem, each.to_json()) for each in dict.fromkeys(diagnostics)]
-
-
-def _without_outputs(leaf: Any) -> Value:
-    if isinstance(leaf, Concat):
-        return map_leaves(leaf.parts, _without_outputs)
-    return None if isinstance(leaf, Output) else leaf
+def _varying_zips(
+    evaluation: EvaluationRecord,
+    catalog: Catalog,
+    others: Mapping[variants.Selection, Assembled],
+    base: Assembled,
+) -> Iterator[Diagnostic]:
+    valid = [each["code"] for each in (base, *others.values()) if each["assembly"]]
+    for construct in evaluation["constructs"]:
+        id, infra = construct["id"] or "", catalog.infra.get(construct["type"])
+        if infra is None:
+            continue
+        names = []
+        for name in infra.settings.same_in_every_environment:
+            given = construct["settings"].get(name)
+            if isinstance(given, dict) and BY_ENVIRONMENT in given:
+                names.append(name)
+        if any(code.get(id) != valid[0].get(id) for code in valid):
+            names.append("code")
+        for name in names:
+            message = f"the {name} of {id} cannot differ between environments"
+            yield Diagnostic(message, site_from_json(construct["site"]), _ONE_ZIP)

@@ -30,12 +30,17 @@ def evaluation_decoders(recorded: Iterable[RecordedConstruct]) -> Decoders:
     def construct(id: str) -> ConstructRef:
         return ConstructRef(id, types.get(id, ""))
 
-    return {
+    def grant(data: Any) -> Grant:
+        options = decode(data.get("options"), decoders)
+        return Grant(construct(data["construct"]), tuple(data["actions"]), options)
+
+    decoders: Decoders = {
         "$output": lambda data: Output(data["construct"], data["name"]),
         "$construct": construct,
-        "$grant": lambda data: Grant(construct(data["construct"]), tuple(data["actions"])),
+        "$grant": grant,
         "$handler": lambda data: HandlerRef(data["function"], data["name"], data["kind"]),
     }
+    return decoders
 
 
 def constructs_used(value: Value) -> Iterator[str]:
@@ -46,6 +51,7 @@ def constructs_used(value: Value) -> Iterator[str]:
             yield leaf.id
         elif isinstance(leaf, Grant):
             yield leaf.construct.id
+            yield from constructs_used(leaf.options)
         elif isinstance(leaf, HandlerRef):
             yield leaf.function
 

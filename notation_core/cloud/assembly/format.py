@@ -5,15 +5,17 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from notation_core.cloud.assembly import variants
 from notation_core.cloud.extension.loading import load_catalog
 from notation_core.cloud.graph.compile import Graph, compile_graph
 from notation_core.cloud.graph.encoding import decode, encode
 from notation_core.cloud.model.catalog import Catalog
 from notation_core.cloud.model.definitions import Definition
+from notation_core.cloud.model.environment import Environment
 from notation_core.cloud.model.errors import ResourceError
 from notation_core.cloud.model.values import Value
 from notation_core.shared.assembly_file import (
@@ -43,6 +45,18 @@ class Assembly:
     """From each construct's ID to its type."""
     functions: Mapping[str, FunctionJson]
     outputs: Mapping[str, Value]
+    data: AssemblyJson
+
+    @property
+    def is_bare(self) -> bool:
+        return self.data.get("is_bare", False)
+
+    def in_environment(self, environment: Environment) -> Assembly:
+        """With each `byEnvironment` settled. Until then, it has the defaults."""
+        data = variants.applied(self.data, environment)
+        if data is None:
+            return replace(self, data={**self.data, "environments": []})
+        return _from_json(self.folder, data, self.catalog)
 
     def label(self, id: str, type: str = "") -> str:
         """How an error names a resource: first its line, if the sources are at hand."""
@@ -112,7 +126,7 @@ def load_assembly(folder: Path | str) -> Assembly:
                 f"{path} has format {data['format']}, and this version of Notation reads up to "
                 f"format {FORMAT}. Use the version that built it"
             )
-        return _from_json(folder, data)
+        return _from_json(folder, data, load_catalog(folder, data["extension"]))
     except OSError as error:
         raise NotationError(
             f"cannot read {path}: {error.strerror}. "
@@ -124,8 +138,7 @@ def load_assembly(folder: Path | str) -> Assembly:
         ) from None
 
 
-def _from_json(folder: Path, data: AssemblyJson) -> Assembly:
-    catalog = load_catalog(folder, data["extension"])
+def _from_json(folder: Path, data: AssemblyJson, catalog: Catalog) -> Assembly:
     sites_file = folder / SITES_FILE
     sites: Sites = json.loads(sites_file.read_bytes()) if sites_file.exists() else {}
     definitions: Sequence[Definition] = [
@@ -152,4 +165,5 @@ def _from_json(folder: Path, data: AssemblyJson) -> Assembly:
         data["constructs"],
         data["functions"],
         {key: decode(value) for key, value in data["outputs"].items()},
+        data,
     )

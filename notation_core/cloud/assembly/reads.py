@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from notation_core.cloud.assembly.invalid_settings import suggestion
 from notation_core.cloud.graph.encoding import Decoders, decode
-from notation_core.cloud.model.values import Value
+from notation_core.cloud.model.settings import ConstructRef, Grant, HandlerRef
+from notation_core.cloud.model.values import Output, Value, leaves
 from notation_core.shared.diagnostics import Diagnostic
-from notation_core.shared.messages.assembling import ReadJson
+from notation_core.shared.messages.assembling import DEPLOYMENT_KEY, ReadJson
 from notation_core.shared.messages.evaluation import Shape
 
 _DATA_HELP = "put plain values in a shared module, and import that with no attribute"
+_DEPLOYMENT: Shape = {
+    "kind": "object",
+    "members": {
+        name.removeprefix("aws."): {"kind": "output", "value": {"$deployment": name}}
+        for name in ("environment", "stage", "aws.account", "aws.region")
+    },
+}
 
 
 @dataclass
@@ -23,101 +31,126 @@ class Reads:
     """Each with the index of its read."""
 
 
-def resolve_reads(
-    reads: Sequence[ReadJson],
-    exports: Mapping[str, Shape],
-    decoders: Decoders,
-    partial: bool,
-) -> Reads:
-    result = Reads()
-    ends: dict[tuple[str, ...], Shape] = {}
-    for index, read in enumerate(reads):
-        steps, shape, problem = _follow(read, exports, partial)
-        if problem:
-            result.problems.append((index, problem))
-        if shape:
-            ends[steps] = shape
-    for steps, shape in ends.items():
-        if not any(steps[:length] in ends for length in range(1, len(steps))):
-            result.values[".".join(steps)] = _value(shape, decoders)
-    return result
+class _UnreadableError(Exception):
+    """With a message and its help, or with nothing if another mistake has caused it."""
 
 
-def exported_outputs(exports: Mapping[str, Shape], decoders: Decoders) -> dict[str, Value]:
-    """Every output that infra exports, by its key."""
-    return {
-        key: decode(leaf["value"], decoders)
-        for name, shape in exports.items()
-        for key, leaf in _leaves(name, shape)
-        if leaf["kind"] == "output"
-    }
+@dataclass(frozen=True)
+class Exports:
+    shapes: Mapping[str, Shape]
+    decoders: Decoders
+    partial: bool
+    """Whether evaluation met mistakes."""
+    on_request: Collection[Output]
 
+    def outputs(self) -> dict[str, Value]:
+        """Every output that infra exports, by its key."""
+        return {
+            key: decode(leaf["value"], self.decoders)
+            for name, shape in self.shapes.items()
+            for key, leaf in self._leaves(name, shape)
+            if "value" in leaf
+        }
 
-def _follow(
-    read: ReadJson, exports: Mapping[str, Shape], partial: bool
-) -> tuple[tuple[str, ...], Shape | None, Diagnostic | None]:
-    module, _, export = read["key"].partition("#")
-    if read["key"] not in exports:
-        names = [key.partition("#")[2] for key in exports if key.startswith(f"{module}#")]
-        help = f"{suggestion(export, names)}its exports: {', '.join(sorted(names)) or 'none'}"
-        return (), None, None if partial else _problem(f"{module} has no export {export}", help)
+    def resolve(self, reads: Sequence[ReadJson]) -> Reads:
+        result = Reads()
+        ends: dict[tuple[str, ...], Shape] = {}
+        for index, read in enumerate(reads):
+            try:
+                steps, shape = self._follow(read)
+                ends[steps] = shape
+            except _UnreadableError as error:
+                if error.args:
+                    result.problems.append((index, Diagnostic(error.args[0], None, error.args[1])))
 
-    shape = exports[read["key"]]
-    taken: list[str] = []
-    rest = list(read["path"])
-    while rest and rest[0] in shape.get("members", ()):
-        taken.append(rest.pop(0))
-        shape = shape["members"][taken[-1]]
-    name = ".".join([export, *taken])
+        for steps, shape in ends.items():
+            if not any(steps[:length] in ends for length in range(1, len(steps))):
+                result.values[".".join(steps)] = self._value(shape)
+        return result
 
-    if shape["kind"] == "function":
-        help = "use it in the settings of lambda(), or in infra; runtime code can only read outputs"
-        return (), None, _problem(f"{name} is a function that only infra can call", help)
-    if shape["kind"] == "plain":
-        message = f"{name} is a plain value, and runtime code can only read outputs from infra"
-        # A mistake that has been reported can turn an output into a plain value.
-        return (), None, None if partial else _problem(message, _DATA_HELP)
-    if not rest and read["called"]:
-        return (), None, _problem(f"{name} is not a function", "read it without calling it")
-    # What follows an output or an array, such as `.split` or `.map`, is ordinary code.
-    if rest and shape["kind"] != "output" and not (shape.get("array") and not rest[0].isdigit()):
-        valid = [key for key, member in shape["members"].items() if _has_output(member)]
-        help = f"{suggestion(rest[0], valid)}its outputs: {', '.join(valid) or 'none'}"
-        return (), None, _problem(f"{name} has no output {rest[0]}", help)
+    def _follow(self, read: ReadJson) -> tuple[tuple[str, ...], Shape]:
+        module, _, export = read["key"].partition("#")
+        shape = _DEPLOYMENT if read["key"] == DEPLOYMENT_KEY else self.shapes.get(read["key"])
+        if shape is None:
+            names = [key.partition("#")[2] for key in self.shapes if key.startswith(f"{module}#")]
+            help = f"{suggestion(export, names)}its exports: {', '.join(sorted(names)) or 'none'}"
+            raise self._unless_partial(f"{module} has no export {export}", help)
 
-    lost = [key for key, leaf in _leaves(name, shape) if leaf["kind"] == "plain"]
-    if lost and not partial:
-        message = f"only the outputs in {name} reach runtime code, so these would be missing"
-        help = f"read each output by its name, and {_DATA_HELP}"
-        return (), None, _problem(f"{message}: {', '.join(lost)}", help)
-    return (read["key"], *taken), shape, None
+        taken: list[str] = []
+        rest = list(read["path"])
+        while rest and rest[0] in shape.get("members", ()):
+            taken.append(rest.pop(0))
+            shape = shape["members"][taken[-1]]
+        name = ".".join([export, *taken])
+        self._check_end(name, shape, rest, is_called=read["called"])
+        self._check_whole(name, shape)
+        return (read["key"], *taken), shape
 
+    def _check_end(self, name: str, shape: Shape, rest: list[str], *, is_called: bool) -> None:
+        if shape["kind"] == "function":
+            raise _UnreadableError(
+                f"{name} is a function that only infra can call",
+                "use it in the settings of lambda(), or in infra; "
+                "runtime code can only read outputs",
+            )
+        if shape["kind"] == "plain":
+            message = f"{name} is a plain value, and runtime code can only read outputs from infra"
+            raise self._unless_partial(message, _DATA_HELP)
+        if not rest and is_called:
+            raise _UnreadableError(f"{name} is not a function", "read it without calling it")
+        # What follows an output or an array, such as `.split` or `.map`, is ordinary code.
+        if (
+            rest
+            and shape["kind"] != "output"
+            and not (shape.get("array") and not rest[0].isdigit())
+        ):
+            valid = [key for key, member in shape["members"].items() if _has_output(member)]
+            help = f"{suggestion(rest[0], valid)}its outputs: {', '.join(valid) or 'none'}"
+            raise _UnreadableError(f"{name} has no output {rest[0]}", help)
 
-def _problem(message: str, help: str) -> Diagnostic:
-    return Diagnostic(message, None, help)
+    def _check_whole(self, name: str, shape: Shape) -> None:
+        found = dict(self._leaves(name, shape))
+        if lost := [key for key, leaf in found.items() if leaf["kind"] == "plain"]:
+            if "members" not in shape:
+                message = f"{name} holds a construct, a grant or a handler"
+                raise _UnreadableError(message, "give byEnvironment its outputs instead")
+            message = f"only the outputs in {name} reach runtime code, so these would be missing"
+            help = f"read each output by its name, and {_DATA_HELP}"
+            raise self._unless_partial(f"{message}: {', '.join(lost)}", help)
+        for key, leaf in found.items():
+            if leaf["kind"] == "output" and "value" not in leaf:
+                help = "a handler can read null, but not undefined"
+                raise _UnreadableError(f"a branch of {key} is undefined", help)
 
+    def _unless_partial(self, message: str, help: str) -> _UnreadableError:
+        """A mistake that has been reported can take away an export, or make an output plain."""
+        return _UnreadableError() if self.partial else _UnreadableError(message, help)
 
-def _leaves(key: str, shape: Shape) -> Iterator[tuple[str, Shape]]:
-    if "members" not in shape:
-        yield key, shape
-    for name, member in shape.get("members", {}).items():
-        if shape["kind"] != "construct" or _has_output(member):
-            yield from _leaves(f"{key}.{name}", member)
+    def _leaves(self, key: str, shape: Shape) -> Iterator[tuple[str, Shape]]:
+        """An output that cannot be had here counts as a plain value."""
+        if "members" not in shape:
+            parts = leaves(decode(shape.get("value"), self.decoders))
+            is_data = not any(isinstance(part, ConstructRef | Grant | HandlerRef) for part in parts)
+            yield key, shape if is_data else {"kind": "plain"}
+        for name, member in shape.get("members", {}).items():
+            if Output(shape.get("id", ""), name) in self.on_request:
+                yield f"{key}.{name}", {"kind": "plain"}
+            elif shape["kind"] != "construct" or _has_output(member):
+                yield from self._leaves(f"{key}.{name}", member)
+
+    def _value(self, shape: Shape) -> Value:
+        if shape["kind"] == "output":
+            return decode(shape["value"], self.decoders)
+        members = {
+            name: self._value(member)
+            for name, member in shape["members"].items()
+            if _has_output(member)
+        }
+        if not shape.get("array"):
+            return members
+        length = max((int(name) + 1 for name in shape["members"] if name.isdecimal()), default=0)
+        return [members.get(str(index)) for index in range(length)]
 
 
 def _has_output(shape: Shape) -> bool:
     return shape["kind"] == "output" or any(map(_has_output, shape.get("members", {}).values()))
-
-
-def _value(shape: Shape, decoders: Decoders) -> Value:
-    if shape["kind"] == "output":
-        return decode(shape["value"], decoders)
-    members = {
-        name: _value(member, decoders)
-        for name, member in shape["members"].items()
-        if _has_output(member)
-    }
-    if not shape.get("array"):
-        return members
-    length = max((int(name) + 1 for name in shape["members"] if name.isdecimal()), default=0)
-    return [members.get(str(index)) for index in range(length)]

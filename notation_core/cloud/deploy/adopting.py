@@ -11,6 +11,7 @@ from notation_core.cloud.deploy.naming import first_ids
 from notation_core.cloud.deploy.resolving import Known, Past
 from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
+from notation_core.cloud.model.lookups import LookupType
 from notation_core.cloud.model.types import Fields, Found
 from notation_core.cloud.model.values import NotKnownYetError, Ref, is_known
 from notation_core.cloud.state.model import Record
@@ -57,10 +58,18 @@ class Adopter:
                 continue
             self._known.setdefault(id, Known.nothing_of(definition))
             try:
-                self._adopt(definition)
+                if isinstance(definition.resource, LookupType):
+                    self._look_up(definition)
+                else:
+                    self._adopt(definition)
             except ResourceError as error:
                 self._result.failed[id] = str(error)
         return self._result
+
+    def _look_up(self, definition: Definition) -> None:
+        wanted = self._resolver.wanted(definition, Past(definition.id), self._known)
+        if is_known(wanted.values):
+            self._known[definition.id] = Known.of(self._operations.look_up(definition.id, wanted))
 
     def _give_name(self, definition: Definition, name: str) -> None:
         keys = [key for key, item in definition.resource.schema.items() if item.primary_key]

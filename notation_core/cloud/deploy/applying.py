@@ -19,12 +19,13 @@ from notation_core.cloud.deploy.mutations import Mutations
 from notation_core.cloud.deploy.naming import first_ids
 from notation_core.cloud.deploy.planner import Plan, past_of
 from notation_core.cloud.deploy.preparing import Preparation
-from notation_core.cloud.deploy.resolving import Known
+from notation_core.cloud.deploy.resolving import Known, Past
 from notation_core.cloud.deploy.steps import APPLIED, Step, order_steps
 from notation_core.cloud.deploy.widening import widened
 from notation_core.cloud.graph.executor import GraphExecutor
 from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.errors import ResourceError
+from notation_core.cloud.model.lookups import LookupType
 from notation_core.cloud.model.values import is_known
 from notation_core.cloud.state.model import Record
 from notation_core.shared.errors import describe_error
@@ -100,12 +101,24 @@ class Applier:
             if step.id in self._to_delete:
                 self._to_delete[step.id] = Observed(made)
             self._observed[step.id] = replace(self._observed[step.id], record=made)
+        elif step.kind == "apply" and isinstance(self._graph.by_id[step.id].resource, LookupType):
+            self._look_up(self._graph.by_id[step.id])
         elif step.kind == "apply":
             self._apply(self._graph.by_id[step.id])
         elif step.id in self._to_delete:
             self._mutations.delete(self._to_delete.pop(step.id))
         elif step.kind == "retire":
             self._finish(step.id)
+
+    def _look_up(self, definition: Definition) -> None:
+        """What the plan found is what is deployed."""
+        id = definition.id
+        record = self._plan.looked_up.get(id)
+        if record is None:
+            with self._failing(self._changes[id]):
+                wanted = self._resolver.wanted(definition, Past(id), self._known)
+                record = self._mutations.save(self._operations.look_up(id, wanted))
+        self._known[id] = Known.of(record)
 
     def _apply(self, definition: Definition) -> None:
         id, planned = definition.id, self._changes[definition.id]

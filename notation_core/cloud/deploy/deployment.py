@@ -16,6 +16,7 @@ from notation_core.cloud.deploy.changes import Observed
 from notation_core.cloud.deploy.events import Event
 from notation_core.cloud.deploy.mutations import Mutations
 from notation_core.cloud.deploy.naming import follow_renames
+from notation_core.cloud.deploy.notes import OUTPUTS_ID, noted_outputs, notes_apart, outputs_note
 from notation_core.cloud.deploy.operations import Operations
 from notation_core.cloud.deploy.planner import Plan, plan_deploy, plan_destroy
 from notation_core.cloud.deploy.preparing import Preparation, as_prepared, preparations_for, showing
@@ -29,6 +30,7 @@ from notation_core.cloud.model.hooks import HookContext, run_hooks
 from notation_core.cloud.model.values import is_known
 from notation_core.cloud.state.model import (
     APP_IDENTITY,
+    Identities,
     Lock,
     Record,
     Snapshot,
@@ -88,6 +90,7 @@ class Deployment:
     """The app's former folder or address, whose state it may take over."""
 
     def __post_init__(self) -> None:
+        self.assembly = self.assembly.in_environment(self.environment)
         self.key = StateKey(self.assembly.stack, self.environment.name)
         secrets = Secrets((self.assembly.stack, self.environment.name, self.environment.stage))
         self.resolver = Resolver(self.assembly, self.environment, self.env_source, secrets)
@@ -148,12 +151,21 @@ class Deployment:
                 mutations.write(records.values(), renames.values())
             return adopter.run()
 
+    def stored(self) -> Snapshot:
+        """Whichever app deployed it."""
+        return notes_apart(self.store.read(self.key), self.assembly.catalog)
+
     def records(self) -> Mapping[str, Record]:
         return self._read().records
 
     def deployed(self) -> dict[str, Known]:
         """The fields of each resource that exists, under the ID that the assembly gives it."""
-        records, _ = follow_renames(self.assembly.graph, self.records())
+        snapshot = self._read()
+        if not snapshot.records:
+            return {}
+        self.resolver.identities.update(_of_providers(snapshot.identities))
+        records, _ = follow_renames(self.assembly.graph, snapshot.records)
+        records |= snapshot.notes
         self._learn_secrets(records)
         # One that has been replaced still serves, unless its successor exists.
         oldest_first = sorted(records.values(), key=lambda record: record.successor is None)
@@ -167,7 +179,8 @@ class Deployment:
         if not known:
             return {}
         outputs = {}
-        for key, value in self.assembly.outputs.items():
+        declared = noted_outputs(self._read()) if self.assembly.is_bare else self.assembly.outputs
+        for key, value in declared.items():
             if redact and self.resolver.is_secret(value, known):
                 outputs[key] = REDACTED
             elif is_known(resolved := self.resolver.value(value, known)):
@@ -181,6 +194,9 @@ class Deployment:
             return self.outputs() if id is None else self.deployed().get(id, Known({})).values
 
         owners = [(item.id, item.hooks) for item in self.assembly.graph.definitions]
+        if self.assembly.is_bare:
+            type_of = self.assembly.catalog.resource
+            owners = [(id, type_of(each.type, id).hooks) for id, each in self.records().items()]
         return run_hooks(
             HookContext(self.assembly.stack, self.environment, operation),
             [(None, self.assembly.catalog.hooks), *owners],
@@ -189,7 +205,7 @@ class Deployment:
         )
 
     def _read(self) -> Snapshot:
-        snapshot = self.store.read(self.key)
+        snapshot = self.stored()
         guards.refuse_another_apps_state(self.assembly, snapshot, self.key, self.moved_from)
         return snapshot
 
@@ -200,12 +216,13 @@ class Deployment:
         operations = self._operations(snapshot, connects_for_app=write is not None)
         observed = self._observe(records, operations, write)
         preparations = preparations_for(self.assembly, observed)
-        plan = plan_deploy(self.resolver, as_prepared(observed, preparations), renames)
+        look_up = operations.look_up if write or records else None
+        plan = plan_deploy(self.resolver, as_prepared(observed, preparations), renames, look_up)
         return _Survey(snapshot, operations, observed, preparations, showing(plan, preparations))
 
     def _operations(self, snapshot: Snapshot, *, connects_for_app: bool = False) -> Operations:
         assembly, catalog = self.assembly, self.assembly.catalog
-        self._learn_secrets(snapshot.records)
+        self._learn_secrets({**snapshot.records, **snapshot.notes})
         # Once everything is destroyed, the environment may be deployed anywhere.
         remembered = dict(snapshot.identities if snapshot.records else {})
         name = assembly.name or remembered.get(APP_IDENTITY, {}).get("name", "")
@@ -214,8 +231,7 @@ class Deployment:
         sessions.connect_for(record.type for record in snapshot.records.values())
         if connects_for_app:
             sessions.connect_for(item.resource.type for item in assembly.graph.definitions)
-        self.resolver.identities.update(sessions.identities)
-        del self.resolver.identities[APP_IDENTITY]
+        self.resolver.identities.update(_of_providers(sessions.identities))
         stopping = threading.Event()
         sleep = self.sleep or stopping.wait
         return Operations(self.resolver, sessions, self._emit, sleep, stopping, self.max_attempts)
@@ -257,13 +273,24 @@ class Deployment:
         executor = self._executor(survey.operations, write, self.fail_fast)
         with suppress(IncompleteError), self.hooks(operation):
             # Renames, and what observing found, are saved in one step.
-            stored, records = survey.snapshot.records, survey.records()
+            stored = {**survey.snapshot.notes, **survey.snapshot.records}
+            notes = self._notes(survey) if operation == "apply" else survey.snapshot.notes
+            records = {**notes, **survey.records()}
             changed = (record for id, record in records.items() if record != stored.get(id))
             mutations.write(changed, stored.keys() - records.keys())
             result = Applier(survey.plan, survey.preparations, mutations).run(executor)
             if not result.ok:
                 raise IncompleteError("; ".join(f"{id}: {e}" for id, e in result.failed.items()))
+            if operation == "destroy" and notes:
+                mutations.write(remove=notes)
         return result
+
+    def _notes(self, survey: _Survey) -> dict[str, Record]:
+        declared = self.assembly.graph.by_id
+        notes = {id: note for id, note in survey.snapshot.notes.items() if id in declared}
+        if self.assembly.outputs:
+            notes[OUTPUTS_ID] = outputs_note(self.assembly.outputs)
+        return {**notes, **survey.plan.looked_up}
 
     def _learn_secrets(self, records: Mapping[str, Record]) -> None:
         for record in records.values():
@@ -273,3 +300,7 @@ class Deployment:
         if self.on_event:
             with self._emitting:
                 self.on_event(event)
+
+
+def _of_providers(identities: Identities) -> Identities:
+    return {name: identity for name, identity in identities.items() if name != APP_IDENTITY}

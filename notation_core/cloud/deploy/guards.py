@@ -12,6 +12,7 @@ from notation_core.cloud.deploy.planner import Plan
 from notation_core.cloud.deploy.resolving import Resolver
 from notation_core.cloud.graph.executor import GraphExecutor
 from notation_core.cloud.model.errors import ResourceExistsError
+from notation_core.cloud.model.lookups import LookupType
 from notation_core.cloud.model.values import FunctionCode, is_known, leaves
 from notation_core.cloud.state.model import APP_IDENTITY, Snapshot, StateKey
 from notation_core.shared.errors import NotationError
@@ -34,7 +35,8 @@ def refuse_data_loss(plan: Plan, command: str = "deploy") -> None:
 
 
 def refuse_emptying(assembly: Assembly, snapshot: Snapshot, key: StateKey) -> None:
-    if snapshot.records and not assembly.graph.definitions:
+    definitions = assembly.graph.definitions
+    if snapshot.records and all(isinstance(each.resource, LookupType) for each in definitions):
         raise NotationError(
             f"the app declares nothing, so this deploy would delete all of {key}. Check that "
             "the `infra` globs find its modules. To delete it all, run `notation destroy`"

@@ -11,7 +11,7 @@ from typing import Any
 from notation_core.cloud.deploy.changes import Observed
 from notation_core.cloud.deploy.differences import unequal
 from notation_core.cloud.deploy.events import Event
-from notation_core.cloud.deploy.resolving import Resolver
+from notation_core.cloud.deploy.resolving import Known, Resolver
 from notation_core.cloud.deploy.sessions import Sessions
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import (
@@ -20,6 +20,7 @@ from notation_core.cloud.model.errors import (
     ResourceNotFoundError,
     ResourceOperationPendingError,
 )
+from notation_core.cloud.model.lookups import Sensitive
 from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import thaw
 from notation_core.cloud.state.model import Record
@@ -73,6 +74,17 @@ class Operations:
             return _as_fields("read", self.call("read", record, key, is_new=is_new))
         except ResourceNotFoundError:
             return None
+
+    def look_up(self, id: str, wanted: Known) -> Record:
+        record = replace(self.resolver.new_record(id, id, wanted), token="")
+        found = dict(self.call("look_up", record, record.params))
+        secret = set(record.secret_paths)
+        for name, value in found.items():
+            if isinstance(value, Sensitive):
+                found[name] = value.value
+                self.resolver.secrets.add(value.value)
+                secret.add((name,))
+        return self.with_computed(replace(record, secret_paths=tuple(sorted(secret))), found)
 
     def require_vacant(self, record: Record) -> None:
         """Raises if something has the name that the new resource `record` needs."""

@@ -1,10 +1,10 @@
-"""A whole plan, from the graph and what was observed. It makes no call to any cloud."""
+"""A whole plan, from the graph and what was observed. Only its lookups call a cloud."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -26,12 +26,16 @@ from notation_core.cloud.deploy.widening import widened
 from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.environment import Environment
 from notation_core.cloud.model.errors import ResourceError
+from notation_core.cloud.model.lookups import LookupType
 from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import UNKNOWN, is_known
+from notation_core.cloud.state.model import Record
 from notation_core.shared.errors import NotationError, describe_error
 
 _DELETED_FIRST = "the old one is deleted before the new one exists"
 _IN_THE_WAY = "it is deleted early, since it refers to what must be deleted first"
+
+LookUp = Callable[[str, Known], Record]
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,7 @@ class Plan:
     observed: Mapping[str, Observed] = field(default_factory=dict, repr=False)
     """What the changes start from. Neither it nor `wanted` is safe to show."""
     wanted: Mapping[str, Known] = field(default_factory=dict, repr=False)
+    looked_up: Mapping[str, Record] = field(default_factory=dict, repr=False)
 
     @property
     def counts(self) -> Counter[str]:
@@ -63,11 +68,18 @@ class Plan:
 
 
 def plan_deploy(
-    resolver: Resolver, observed: Mapping[str, Observed], renames: Mapping[str, str]
+    resolver: Resolver,
+    observed: Mapping[str, Observed],
+    renames: Mapping[str, str],
+    look_up: LookUp | None,
 ) -> Plan:
+    """A first plan connects to nothing, so it has no `look_up`."""
     planner, assembly = _Planner(resolver, observed), resolver.assembly
     for definition in assembly.graph.definitions:
-        planner.add(definition, renames.get(definition.id))
+        if isinstance(definition.resource, LookupType):
+            planner.add_lookup(definition, look_up)
+        else:
+            planner.add(definition, renames.get(definition.id))
     planner.delete_the_rest("the app no longer declares it")
     planner.clear_the_way()
     planner.raise_problems("this cannot be deployed:")
@@ -106,6 +118,7 @@ class _Planner:
             if item.record.successor and item.exists:
                 self._predecessors[item.record.successor].append(item)
         self._wanted: dict[str, Known] = {}
+        self._looked_up: dict[str, Record] = {}
         self._changes: dict[str, Change] = {}
         self._replaced: set[str] = set()
         self._problems: list[str] = []
@@ -114,7 +127,13 @@ class _Planner:
         changes = tuple(self._changes.values())
         environment = self._resolver.environment
         return Plan(
-            self._assembly.stack, environment, changes, outputs, self._observed, self._wanted
+            self._assembly.stack,
+            environment,
+            changes,
+            outputs,
+            self._observed,
+            self._wanted,
+            self._looked_up,
         )
 
     def raise_problems(self, heading: str) -> None:
@@ -140,6 +159,16 @@ class _Planner:
                 _check_widened(definition, seen, wanted)
             self._wanted[id], self._changes[id] = wanted, change
             self.known[id] = _expected(definition, wanted, change, seen)
+
+    def add_lookup(self, definition: Definition, look_up: LookUp | None) -> None:
+        id, type = definition.id, definition.resource.type
+        self.known[id] = Known.nothing_of(definition)
+        self._changes[id] = Change(id, type, definition.group, "noop", "others own it")
+        with self._noting_problems(id, type):
+            wanted = self._resolver.wanted(definition, Past(id), self.known)
+            if look_up and is_known(wanted.values):
+                self._looked_up[id] = look_up(id, wanted)
+                self.known[id] = Known.of(self._looked_up[id])
 
     def delete_the_rest(self, reason: str) -> None:
         arriving = {

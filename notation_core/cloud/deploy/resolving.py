@@ -17,6 +17,7 @@ from notation_core.cloud.model.types import Fields
 from notation_core.cloud.model.values import (
     UNKNOWN,
     Concat,
+    DeploymentValue,
     EnvRef,
     FunctionCode,
     NotKnownYetError,
@@ -71,8 +72,11 @@ class Resolver:
                 return _follow(leaf, known)
             if isinstance(leaf, EnvRef):
                 found = (self.env_source or {}).get(leaf.name, UNKNOWN)
-                self.secrets.add(found)
+                if leaf.sensitive:
+                    self.secrets.add(found)
                 return found
+            if isinstance(leaf, DeploymentValue):
+                return self._of_deployment(leaf.name)
             if isinstance(leaf, FunctionCode):
                 return self._code(leaf.function)
             if isinstance(leaf, Concat):
@@ -84,7 +88,7 @@ class Resolver:
 
     def is_secret(self, value: Value, known: Mapping[str, Known]) -> bool:
         return any(
-            isinstance(leaf, EnvRef)
+            (isinstance(leaf, EnvRef) and leaf.sensitive)
             or (
                 isinstance(leaf, Ref)
                 and leaf.target in known
@@ -162,6 +166,14 @@ class Resolver:
         if extra := sorted(derived.keys() - set(names)):
             raise ResourceError(f"derive_params returned what is not derived: {', '.join(extra)}")
         return {name: derived.get(name) for name in names}
+
+    def _of_deployment(self, name: str) -> Any:
+        if name == "environment":
+            return self.environment.name
+        if name == "stage":
+            return self.environment.stage
+        provider, _, part = name.partition(".")
+        return self.identities.get(provider, {}).get(part, UNKNOWN)
 
     def _code(self, function: str) -> Any:
         described = self.assembly.functions.get(function)

@@ -25,6 +25,7 @@ _MOVED = {
     "state": "state has changed, or this is other state",
     "cloud": "something has changed outside Notation",
     "variables": 'the value of an env("NAME") has changed',
+    "lookups": "a parameter, or something else that others own, has changed",
 }
 
 
@@ -48,11 +49,13 @@ class SavedPlan:
         assembly = resolver.assembly
         source = resolver.env_source or {}
         variables = {name: source.get(name) for name in assembly.graph.env_names}
+        found = {id: record.computed for id, record in plan.looked_up.items()}
         digests = {
             "build": _build_digest(assembly),
             "state": digest(sorted(record.dumps() for record in snapshot.records.values())),
             "cloud": digest({id: _steady(item, assembly) for id, item in observed.items()}),
             "variables": digest(variables if key else None),
+            "lookups": digest(found if key else None),
         }
         actions = {each.id: each.action for each in plan.changes if each.action != "noop"}
         return cls(plan.stack, plan.environment.name, digests, actions)

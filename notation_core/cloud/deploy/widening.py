@@ -14,6 +14,8 @@ def widened(resource: ResourceType, old: Record, wanted: Known) -> Known | None:
     wide = {}
     for name, value in wanted.values.items():
         item, before = resource.schema[name], old.params.get(name)
+        if item.set_last and value is not None and before != value:
+            wide[name] = before
         if item.widen is None or before is None or value is None or not is_known(value):
             continue
         both = item.widen(thaw(before), thaw(value))

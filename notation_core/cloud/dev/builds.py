@@ -77,7 +77,7 @@ class PantsBuilds:
         if messages:
             self._console.say(_LABEL, messages)
         if folder is None:
-            self._console.say(_LABEL, "The build failed. The last good version is still running.")
+            self._console.say(_LABEL, "The build failed. Any earlier version is still running.")
             return None
         if self._last:
             shutil.rmtree(self._last, ignore_errors=True)

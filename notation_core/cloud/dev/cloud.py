@@ -5,19 +5,16 @@ from __future__ import annotations
 import json
 import os
 import re
-import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-import boto3
-from botocore.config import Config
 from moto.core.config import default_user_config
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 from werkzeug.wrappers import Request, Response
 
-from notation_core.cloud.dev.functions import Functions, InvocationError, LocalFunction
+from notation_core.cloud.dev.events import Events
+from notation_core.cloud.dev.functions import Functions, InvocationError
 from notation_core.cloud.dev.schedules import Scheduler
 from notation_core.cloud.dev.serving import LOOPBACK, LoopbackServer, is_local
 
@@ -29,10 +26,12 @@ _INVOKE = re.compile(r"/2015-03-31/functions/(.+)/invocations/?")
 
 
 class LocalCloud:
-    def __init__(self, functions: Functions, scheduler: Scheduler) -> None:
+    def __init__(self, functions: Functions, events: Events, scheduler: Scheduler) -> None:
+        self._events = events
         self._functions = functions
         self._scheduler = scheduler
-        # What else moto would invoke, such as a topic's subscriber, must not start a container.
+        events.take_from_moto()
+        # What else moto would invoke must not start a container.
         default_user_config["lambda"] = {"use_docker": False}
         self._moto = DomainDispatcherApplication(create_backend_app)
         self.url = LoopbackServer(self._application).url
@@ -54,10 +53,6 @@ class LocalCloud:
         unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
         direct = f"{unproxied},{LOOPBACK}" if unproxied else LOOPBACK
         os.environ.update(self.variables, no_proxy=direct, BOTO_CONFIG=os.devnull)
-
-    def client(self, service: str) -> Any:
-        config = Config(max_pool_connections=100)
-        return boto3.Session().client(service, endpoint_url=self.url, config=config)
 
     def _application(self, environ: dict[str, Any], start_response: Any) -> Any:
         # Functions' settings here hold real secrets. A page gets only S3, as for a presigned URL.
@@ -87,7 +82,7 @@ class LocalCloud:
         if kind == "DryRun":
             return Response(status=204)
         if kind == "Event":
-            threading.Thread(target=_invoke_and_forget, args=(function, event), daemon=True).start()
+            self._events.send(name, event)
             return Response(status=202)
         return _outcome(lambda: function.invoke(event), status_on_error=200)
 
@@ -96,11 +91,6 @@ class LocalCloud:
         if schedule is None:
             return _refusal(404, "ResourceNotFoundException", f"No schedule {schedule_id}")
         return _outcome(lambda: self._scheduler.fire(schedule), status_on_error=500)
-
-
-def _invoke_and_forget(function: LocalFunction, event: object) -> None:
-    with suppress(InvocationError):
-        function.invoke(event)
 
 
 def _outcome(invoke: Callable[[], str], status_on_error: int) -> Response:

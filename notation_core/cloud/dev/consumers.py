@@ -6,12 +6,14 @@ import base64
 import json
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 
 from notation_core.cloud.dev.console import Console
+from notation_core.cloud.dev.events import matches
 from notation_core.cloud.dev.functions import Functions, InvocationError
 
 if TYPE_CHECKING:
@@ -27,6 +29,7 @@ class ConsumerSpec:
     function: str
     batch_size: int
     batch_window: int
+    filters: tuple[str, ...]
 
 
 class Consumer:
@@ -83,13 +86,12 @@ class Consumer:
             )
 
     def _deliver(self, batch: list[MessageTypeDef]) -> None:
-        identifiers = {message["MessageId"] for message in batch}
-        event = {"Records": [_record(message, self._spec.queue_arn) for message in batch]}
-        try:
-            reply = json.loads(self._functions.invoke(self._spec.function, event))
-            failed = failed_messages(reply, identifiers)
-        except InvocationError:
-            failed = identifiers
+        records = [_record(message, self._spec.queue_arn) for message in batch]
+        wanted = [each for each in records if matches(self._spec.filters, _as_filtered(each))]
+        if len(wanted) < len(batch):
+            note = f"{len(batch) - len(wanted)} of {len(batch)} matched no filter, and are deleted"
+            self._console.say(self._spec.queue_id, note)
+        failed = self._invoke(wanted) if wanted else set()
         for message in batch:
             if message["MessageId"] not in failed:
                 handle = message["ReceiptHandle"]
@@ -97,6 +99,22 @@ class Consumer:
         if failed:
             note = f"{len(failed)} of {len(batch)} failed; they return after the visibility timeout"
             self._console.say(self._spec.queue_id, note)
+
+    def _invoke(self, records: list[dict[str, Any]]) -> set[str]:
+        identifiers = {record["messageId"] for record in records}
+        try:
+            reply = self._functions.invoke(self._spec.function, {"Records": records})
+        except InvocationError:
+            return identifiers
+        return failed_messages(json.loads(reply), identifiers)
+
+
+def _as_filtered(record: dict[str, Any]) -> dict[str, Any]:
+    """A filter sees into a body that is a JSON object."""
+    with suppress(ValueError):
+        if isinstance(body := json.loads(record["body"]), dict):
+            return {**record, "body": body}
+    return record
 
 
 def failed_messages(reply: object, identifiers: set[str]) -> set[str]:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import socket
 import subprocess
 import threading
 import time
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
 from notation_core.cloud.dev.console import Console
+from notation_core.cloud.dev.reaper import Reaper
 from notation_core.shared.messages.dev import Invocation, WorkerReply
 
 _WORKER = resources.files("notation_core") / "sdk/dev/worker.mjs"
@@ -44,13 +47,31 @@ class FunctionSpec:
     environment: Mapping[str, str]
 
 
+@dataclass(frozen=True)
+class Host:
+    """What the workers of all functions share."""
+
+    node: str
+    console: Console
+    reaper: Reaper
+    inspected: str | None = None
+    """The ID of the function to debug. It has one process, and no time limit."""
+    inspect_port: int = 0
+
+
 class _Worker:
-    def __init__(self, spec: FunctionSpec, node: str, console: Console) -> None:
+    def __init__(self, spec: FunctionSpec, host: Host) -> None:
+        self._reaper = host.reaper
+        self._ending = threading.Lock()
+        self.has_loaded = False
+        flags = ["--enable-source-maps"]
+        if spec.id == host.inspected:
+            flags.append(f"--inspect=127.0.0.1:{host.inspect_port}")
         self._socket, theirs = socket.socketpair()
         self._replies = self._socket.makefile("rb")
         with theirs:
             self._process = subprocess.Popen(
-                [node, "--enable-source-maps", str(_WORKER), str(theirs.fileno())],
+                [host.node, *flags, str(_WORKER), str(theirs.fileno())],
                 cwd=spec.code,
                 env={
                     "PATH": os.environ.get("PATH", os.defpath),
@@ -67,20 +88,23 @@ class _Worker:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[theirs.fileno()],
+                # So that what a handler has started ends with it.
+                start_new_session=True,
             )
-        threading.Thread(target=self._relay_logs, args=(spec.id, console), daemon=True).start()
+        self._reaper.toggle(self._process.pid)
+        threading.Thread(target=self._relay_logs, args=(spec, host.console), daemon=True).start()
 
-    def _relay_logs(self, label: str, console: Console) -> None:
+    def _relay_logs(self, spec: FunctionSpec, console: Console) -> None:
         assert self._process.stdout
         with self._process.stdout as lines:
             for line in lines:
-                console.say(label, line.decode("utf-8", "replace"))
+                console.say(spec.id, line.decode("utf-8", "replace"))
 
     @property
     def is_running(self) -> bool:
         return self._process.poll() is None
 
-    def exchange(self, request: Invocation | None, seconds: float) -> WorkerReply:
+    def exchange(self, request: Invocation | None, seconds: float | None) -> WorkerReply:
         """Sends `request`, unless it is None, and waits for a reply."""
         try:
             self._socket.settimeout(seconds)
@@ -95,7 +119,11 @@ class _Worker:
         return reply
 
     def kill(self) -> None:
-        self._process.kill()
+        # Only once: the number may then be another process's.
+        if self._ending.acquire(blocking=False):
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._reaper.toggle(self._process.pid)
         self._process.wait()
 
     def close(self) -> None:
@@ -105,14 +133,21 @@ class _Worker:
 
 
 class LocalFunction:
-    def __init__(self, spec: FunctionSpec, node: str, console: Console) -> None:
+    def __init__(self, spec: FunctionSpec, host: Host) -> None:
         self.spec = spec
-        self._node = node
-        self._console = console
+        self._host = host
+        self._console = host.console
+        self._is_inspected = spec.id == host.inspected
+        self._turns = threading.Semaphore(1 if self._is_inspected else _MAX_PROCESSES)
         self._lock = threading.Lock()
         self._idle: list[_Worker] = []
         self._busy: set[_Worker] = set()
+        self._in_progress = 0
         self._retired = False
+        self._stopped = False
+        if self._is_inspected and spec.runtime.startswith("nodejs"):
+            # Now, so that a debugger can attach before the first event.
+            self._idle.append(_Worker(spec, host))
 
     def invoke(self, event: object) -> str:
         """The handler's result as JSON. Raises InvocationError, which is already in the log."""
@@ -138,20 +173,35 @@ class LocalFunction:
     def stop(self) -> None:
         self.retire()
         with self._lock:
+            self._stopped = True
             for worker in self._busy:
                 worker.kill()
 
     @property
     def is_busy(self) -> bool:
-        return bool(self._busy)
+        return self._in_progress > 0
 
     def _run(self, event: object) -> WorkerReply:
-        worker, is_warm = self._take()
+        """Waits for its turn, where Lambda would start another instance."""
+        with self._lock:
+            self._in_progress += 1
+        try:
+            with self._turns:
+                return self._run_on(self._take(), event)
+        finally:
+            with self._lock:
+                self._in_progress -= 1
+
+    def _run_on(self, worker: _Worker, event: object) -> WorkerReply:
+        to_start, to_run = (
+            (None, None) if self._is_inspected else (_START_SECONDS, self.spec.timeout)
+        )
         reusable = False
         try:
-            if not is_warm and "error" in (started := worker.exchange(None, _START_SECONDS)):
+            if not worker.has_loaded and "error" in (started := worker.exchange(None, to_start)):
                 return started
-            reply = worker.exchange(self._request(event), self.spec.timeout)
+            worker.has_loaded = True
+            reply = worker.exchange(self._request(event), to_run)
             reusable = True
             return reply
         finally:
@@ -162,20 +212,18 @@ class LocalFunction:
                 else:
                     worker.close()
 
-    def _take(self) -> tuple[_Worker, bool]:
+    def _take(self) -> _Worker:
         if not self.spec.runtime.startswith("nodejs"):
             message = f"Only Node functions run locally, and this one uses {self.spec.runtime}"
             raise InvocationError("Runtime.Unsupported", message)
         with self._lock:
             while self._idle and not self._idle[-1].is_running:
                 self._idle.pop().close()
-            if len(self._busy) >= _MAX_PROCESSES:
-                message = f"Throttled: {_MAX_PROCESSES} invocations are already running"
-                raise InvocationError("TooManyRequestsException", message)
-            is_warm = bool(self._idle)
-            worker = self._idle.pop() if is_warm else _Worker(self.spec, self._node, self._console)
+            if self._stopped:
+                raise InvocationError("Runtime.ExitError", "This version has been stopped")
+            worker = self._idle.pop() if self._idle else _Worker(self.spec, self._host)
             self._busy.add(worker)
-            return worker, is_warm
+            return worker
 
     def _request(self, event: object) -> Invocation:
         context = {
@@ -194,9 +242,8 @@ class LocalFunction:
 class Functions:
     """The functions that are deployed now, by name or ARN."""
 
-    def __init__(self, node: str, console: Console) -> None:
-        self._node = node
-        self._console = console
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self._current: dict[str, LocalFunction] = {}
         self._draining: list[LocalFunction] = []
 
@@ -205,10 +252,11 @@ class Functions:
         old = self._current
         kept = {s.name: old[s.name] for s in specs if s.name in old and old[s.name].spec == s}
         changed = [spec for spec in specs if spec.name not in kept]
-        self._current = kept | {
-            s.name: LocalFunction(s, self._node, self._console) for s in changed
-        }
         replaced = [function for name, function in old.items() if name not in kept]
+        for function in replaced:
+            if function.spec.id == self._host.inspected:
+                function.stop()  # Its successor needs the debugger's port.
+        self._current = kept | {spec.name: LocalFunction(spec, self._host) for spec in changed}
         for function in replaced:
             function.retire()
         self._draining = [function for function in self._draining if function.is_busy] + replaced

@@ -18,7 +18,7 @@ from werkzeug.wrappers import Request, Response
 
 from notation_core.cloud.dev.console import Console
 from notation_core.cloud.dev.functions import Functions, InvocationError
-from notation_core.cloud.dev.routing import RefusedError, Route, authorize, choose_route
+from notation_core.cloud.dev.routing import RefusedError, Route, authorize, choose_route, signer
 
 _BODY_LIMIT = 6 * 1024 * 1024
 _TEXT_TYPES = re.compile(r"text/.*|application/(.*\+)?(json|xml|javascript)")
@@ -31,6 +31,7 @@ class ApiSpec:
     account: str
     routes: Sequence[Route]
     cors: Mapping[str, Any]
+    is_function_url: bool = False
 
 
 class Gateway:
@@ -63,15 +64,18 @@ class Gateway:
 
     def _route(self, spec: ApiSpec, request: Request, raw_path: str) -> Response:
         chosen = choose_route(spec.routes, request.method, raw_path)
+        if spec.cors and _is_preflight(request) and (chosen is None or spec.is_function_url):
+            return Response(status=204)
         if chosen is None:
-            if spec.cors and _is_preflight(request):
-                return Response(status=204)
             raise RefusedError(404, "no route matches")
         route, parameters = chosen
         event = _event(spec, route, parameters, request, raw_path)
         if route.authorizer:
             token = authorize(route.authorizer, request.headers.get("Authorization", ""))
             event["requestContext"]["authorizer"] = {"jwt": token}
+        if route.needs_signature:
+            caller = signer(request.headers.get("Authorization", ""), spec.account)
+            event["requestContext"]["authorizer"] = {"iam": caller}
         try:
             payload = self._functions.invoke(route.function, event)
         except InvocationError as error:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import base64
 import json
+import re
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote
 
-from notation_core.cloud.providers.aws.route_keys import looseness
+from notation_core.cloud.providers.aws.route_keys import FALLBACK, looseness
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Route:
     key: str
     function: str
     authorizer: Authorizer | None = None
+    needs_signature: bool = False
 
 
 class RefusedError(Exception):
@@ -37,12 +39,14 @@ def choose_route(
     routes: Iterable[Route], method: str, raw_path: str
 ) -> tuple[Route, dict[str, str]] | None:
     segments = [unquote(segment) for segment in raw_path.split("/")[1:]]
-    candidates = []
+    candidates: list[tuple[Route, dict[str, str]]] = []
     for route in routes:
         wanted, _, path = route.key.partition(" ")
         patterns = path.split("/")[1:]
         parameters = _parameters(patterns, segments)
-        if wanted in (method, "ANY") and parameters is not None:
+        if route.key == FALLBACK:
+            candidates.append((route, {}))
+        elif wanted in (method, "ANY") and parameters is not None:
             candidates.append((route, parameters))
     return min(candidates, key=lambda candidate: looseness(candidate[0].key), default=None)
 
@@ -83,6 +87,15 @@ def authorize(authorizer: Authorizer, header: str) -> dict[str, Any]:
         "claims": {name: _claim_text(value) for name, value in claims.items()},
         "scopes": scopes if authorizer.scopes else None,
     }
+
+
+def signer(header: str, account: str) -> dict[str, Any]:
+    """Who made a signed request. Any signature will do, since local credentials are made up."""
+    found = re.match(r"AWS4-HMAC-SHA256 Credential=([^/]+)/", header)
+    if not found:
+        raise RefusedError(403, "the request is not signed")
+    user = {"userArn": f"arn:aws:iam::{account}:user/local", "userId": "local", "callerId": "local"}
+    return {"accessKey": found[1], "accountId": account, **user}
 
 
 def _claim_text(value: object) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 import shutil
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -14,22 +15,28 @@ from notation_core.cloud.assembly.format import Assembly
 from notation_core.cloud.deploy import Deployment
 from notation_core.cloud.deploy.applying import Result
 from notation_core.cloud.dev.adapting import adapted
+from notation_core.cloud.dev.clients import LocalClients
 from notation_core.cloud.dev.cloud import SCHEDULES_PATH, LocalCloud
-from notation_core.cloud.dev.console import Console
 from notation_core.cloud.dev.consumers import Consumer, ConsumerSpec
 from notation_core.cloud.dev.deployed import Deployed
-from notation_core.cloud.dev.functions import Functions
+from notation_core.cloud.dev.events import Events
+from notation_core.cloud.dev.functions import Functions, Host
 from notation_core.cloud.dev.gateway import Gateway
 from notation_core.cloud.dev.schedules import Scheduler
 from notation_core.cloud.dev.serving import LoopbackServer
+from notation_core.cloud.dev.stand_ins import StandIns
+from notation_core.cloud.dev.streams import StreamConsumer
 from notation_core.cloud.model.environment import Environment
 from notation_core.cloud.providers.aws import provider
-from notation_core.cloud.providers.aws.resources.logs import LogGroup
+from notation_core.cloud.providers.aws.resources.logs import AccessLogs, LogGroup
 from notation_core.cloud.state import open_store
 from notation_core.cloud.state.model import Lock
 from notation_core.shared.errors import NotationError
+from notation_core.shared.messages.run import RunContext
 
 _LABEL = "dev"
+_ENVIRONMENT = Environment("local")
+_URL_ENDS = {"aws/api": "", "aws/function-url": "/"}
 _AWS_TYPES = {resource.type for resource in provider.resources}
 
 
@@ -37,25 +44,27 @@ class RunningApp:
     def __init__(
         self,
         scratch: Path,
-        node: str,
+        host: Host,
         first_port: int,
         hosts: Sequence[str],
         env_source: Mapping[str, str] | None,
-        console: Console,
     ) -> None:
         self._code_root = scratch / "code"
         self._store = open_store(scratch / "state.db")
         self._first_port = first_port
         self._hosts = hosts
         self._env_source = env_source
-        self._console = console
-        self._functions = Functions(node, console)
-        self.scheduler = Scheduler(self._functions, console)
-        self._cloud = LocalCloud(self._functions, self.scheduler)
+        self._inspected = host.inspected
+        self._console = console = host.console
+        self._aws = LocalClients()
+        self._functions = Functions(host)
+        self._events = Events(self._functions, self._aws, console)
+        self.scheduler = Scheduler(self._functions, self._events, console)
+        self._cloud = LocalCloud(self._functions, self._events, self.scheduler)
         self._cloud.capture_this_process()
-        self._sqs, self._lambda = self._cloud.client("sqs"), self._cloud.client("lambda")
         self._apis: dict[str, tuple[Gateway, LoopbackServer]] = {}
         self._consumers: dict[ConsumerSpec, Consumer] = {}
+        self._streams: dict[str, StreamConsumer] = {}
         self._deployment: Deployment | None = None
         self._directory: list[str] = []
 
@@ -63,24 +72,33 @@ class RunningApp:
         """Deploys a build and switches to it. After a NotationError, the last one still runs."""
         if self._deployment and assembly.stack != self._deployment.assembly.stack:
             raise NotationError("the app's stack has changed: start dev again to follow it")
-        apis = [id for id, kind in sorted(assembly.constructs.items()) if kind == "aws/api"]
-        urls = {api: self._listen(api) for api in apis}
+        assembly = assembly.in_environment(_ENVIRONMENT)
+        if self._inspected and self._inspected not in assembly.functions:
+            known = ", ".join(assembly.functions) or "none"
+            raise NotationError(
+                f"there is no function {self._inspected} to inspect: it has {known}"
+            )
+        served = sorted((kind, id) for id, kind in assembly.constructs.items() if kind in _URL_ENDS)
+        urls = {id: self._listen(id) + _URL_ENDS[kind] for kind, id in served}
         self._unpack(assembly)
         self._deployment = Deployment(
-            adapted(assembly, urls),
+            adapted(assembly, urls, StandIns(self._env_source or {}, self._console)),
             self._store,
-            Environment("local"),
+            _ENVIRONMENT,
             env_source=self._env_source,
             refresh=False,
         )
         result = self._deployment.deploy(allow_data_loss=True)
         is_first = not self._directory
-        reloaded = self._run(Deployed(self._deployment.records()))
+        stored = self._deployment.stored()
+        reloaded = self._run(Deployed({**stored.notes, **stored.records}))
         self._report(result, reloaded, is_first)
 
     def stop(self) -> None:
         for consumer in self._consumers.values():
             consumer.stop()
+        for stream in self._streams.values():
+            stream.stop()
         self._functions.stop()
         self._destroy_custom_resources()
 
@@ -113,9 +131,10 @@ class RunningApp:
                 except zipfile.BadZipFile as error:
                     shutil.rmtree(folder, ignore_errors=True)
                     raise NotationError(f"the code of {id} is not a valid zip: {error}") from None
+                _locate_sources(folder / "bundle.mjs.map")
 
     def _run(self, deployed: Deployed) -> list[str]:
-        specs = deployed.functions(self._lambda, self._code_root, self._cloud.variables)
+        specs = deployed.functions(self._aws.functions, self._code_root, self._cloud.variables)
         reloaded = self._functions.load(list(specs))
         for folder in set(self._code_root.glob("*")) - self._functions.code_in_use:
             shutil.rmtree(folder)
@@ -132,8 +151,19 @@ class RunningApp:
         for spec in self._consumers.keys() - consumers:
             self._consumers.pop(spec).stop()
         for spec in consumers - self._consumers.keys():
-            self._consumers[spec] = Consumer(spec, self._sqs, self._functions, self._console)
+            self._consumers[spec] = Consumer(spec, self._aws.sqs, self._functions, self._console)
 
+        streams = dict(deployed.streams())
+        for key in self._streams.keys() - streams.keys():
+            self._streams.pop(key).stop()
+        for key, stream in streams.items():
+            if key not in self._streams:
+                self._streams[key] = StreamConsumer(
+                    stream, self._aws, self._functions, self._console
+                )
+            self._streams[key].spec = stream
+
+        self._events.limits = dict(deployed.retry_limits())
         self.scheduler.load(deployed.schedules())
         self._show_directory(deployed)
         return reloaded
@@ -142,8 +172,11 @@ class RunningApp:
         """Says where everything is, at first and whenever that changes."""
         lines = [f"AWS services: {self._cloud.url}"]
         for api in sorted(deployed.apis(), key=lambda api: api.id):
-            lines.append(f"API {api.id}: {self._apis[api.id][1].url}")
-            lines += sorted(f"  {route.key}" for route in api.routes)
+            url = self._apis[api.id][1].url
+            if api.is_function_url:
+                lines.append(f"Function URL {api.id}: {url}/")
+            else:
+                lines += [f"API {api.id}: {url}", *sorted(f"  {route.key}" for route in api.routes)]
         for schedule in deployed.schedules():
             fire = f"curl -X POST {self._cloud.url}{SCHEDULES_PATH}{schedule.id}"
             lines.append(f"Schedule {schedule.id}: {schedule.expression}. To fire it now: {fire}")
@@ -154,7 +187,7 @@ class RunningApp:
     def _report(self, result: Result, reloaded: list[str], is_first: bool) -> None:
         for change in result.plan.data_losses:
             # A function's logs go to the console here.
-            if change.removes and change.type != LogGroup.type:
+            if change.removes and change.type not in (LogGroup.type, AccessLogs.type):
                 lost = f"{change.id} was {change.action}d, and its local data is gone"
                 self._console.say(_LABEL, lost)
         for id, reason in sorted(result.failed.items()):
@@ -177,3 +210,11 @@ class RunningApp:
                 write([], in_moto, self._store.read(key).identities)
             for id, reason in self._deployment.destroy(allow_data_loss=True).failed.items():
                 self._console.say(_LABEL, f"error: could not delete {id}: {reason}")
+
+
+def _locate_sources(source_map: Path) -> None:
+    """A map names them from the build root, and Node would look for them beside the bundle."""
+    if source_map.exists():
+        root = Path(RunContext.of_this_process().build_root).resolve().as_uri()
+        located = {**json.loads(source_map.read_bytes()), "sourceRoot": f"{root}/"}
+        source_map.write_text(json.dumps(located), encoding="utf-8")

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
-import threading
+import uuid
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timezone
 
 from notation_core.cloud.dev.console import Console
-from notation_core.cloud.dev.functions import Functions, InvocationError
+from notation_core.cloud.dev.events import Events, filled
+from notation_core.cloud.dev.functions import Functions
 from notation_core.cloud.providers.aws.timing import is_due
 
 
@@ -21,6 +20,7 @@ class ScheduleSpec:
     enabled: bool
     function: str
     input_template: str
+    arn: str
 
 
 def _utc_now() -> datetime:
@@ -29,9 +29,14 @@ def _utc_now() -> datetime:
 
 class Scheduler:
     def __init__(
-        self, functions: Functions, console: Console, now: Callable[[], datetime] = _utc_now
+        self,
+        functions: Functions,
+        events: Events,
+        console: Console,
+        now: Callable[[], datetime] = _utc_now,
     ) -> None:
         self._functions = functions
+        self._events = events
         self._console = console
         self._now = now
         self._loaded: dict[ScheduleSpec, datetime] = {}
@@ -49,20 +54,21 @@ class Scheduler:
         self._last_minute = minute
         for spec, loaded in self._loaded.items():
             if spec.enabled and minute > loaded and is_due(spec.expression, minute, loaded):
-                threading.Thread(target=self._fire_quietly, args=(spec,), daemon=True).start()
+                self._events.send(spec.function, self._event(spec))
 
     def find(self, schedule_id: str) -> ScheduleSpec | None:
         return next((spec for spec in self._loaded if spec.id == schedule_id), None)
 
     def fire(self, spec: ScheduleSpec) -> str:
+        """Once, for someone who waits for the result."""
+        return self._functions.invoke(spec.function, self._event(spec))
+
+    def _event(self, spec: ScheduleSpec) -> object:
         time = self._now().strftime("%Y-%m-%dT%H:%M:%SZ")
         self._console.say(spec.id, f"firing at {time}")
-        event = json.loads(spec.input_template.replace("<time>", time))
-        return self._functions.invoke(spec.function, event)
-
-    def _fire_quietly(self, spec: ScheduleSpec) -> None:
-        with suppress(InvocationError):
-            self.fire(spec)
+        region, account = spec.arn.split(":")[3:5]
+        event = {"time": time, "id": uuid.uuid4().hex, "region": region, "account": account}
+        return filled(spec.input_template, event, spec.arn)
 
     def _minute(self) -> datetime:
         return self._now().replace(second=0, microsecond=0)

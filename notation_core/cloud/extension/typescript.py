@@ -32,10 +32,9 @@ def declarations(constructs: Sequence[Infra[Any]]) -> str:
         lines += [
             "",
             f"  const factory{index}: core.Factory & (<const Id extends string>(",
-            "    settings: core.CommonSettings & {",
-            "      id: core.ConstructId<Id>;",
+            "    settings: core.CommonSettings & { id: core.ConstructId<Id> } & core.EachVarying<{",
             *(f"      {line}" for line in writer.lines(members_of(infra.settings))),
-            "    },",
+            "    }>,",
             "  ) => {",
             *(
                 f"    readonly {json.dumps(output)}: core.OutputValue<{writer.spell(kind)}>;"

@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from notation_core.cloud.model.values import Concat, EnvRef, FunctionCode, Ref, Value
+from notation_core.cloud.model.values import (
+    Concat,
+    DeploymentValue,
+    EnvRef,
+    FunctionCode,
+    Ref,
+    Value,
+)
 
 Decoders = Mapping[str, Callable[[Any], Value]]
 
@@ -21,7 +28,9 @@ def encode(value: Value) -> Any:
     if isinstance(value, Concat):
         return {"$concat": encode(value.parts)}
     if isinstance(value, EnvRef):
-        return {"$env": value.name}
+        return {"$env" if value.sensitive else "$plainEnv": value.name}
+    if isinstance(value, DeploymentValue):
+        return {"$deployment": value.name}
     if isinstance(value, FunctionCode):
         return {"$code": value.function}
     if value is None or isinstance(value, str | int | float):
@@ -45,6 +54,8 @@ def decode(data: Any, decoders: Decoders = _STORED) -> Value:
         return {key: decode(item, decoders) for key, item in data[tag].items()}
     if tag == "$concat":
         return Concat(*decode(data[tag], decoders))
-    if tag == "$env":
-        return EnvRef(data[tag])
+    if tag in ("$env", "$plainEnv"):
+        return EnvRef(data[tag], sensitive=tag == "$env")
+    if tag == "$deployment":
+        return DeploymentValue(data[tag])
     return decoders[tag](data[tag])

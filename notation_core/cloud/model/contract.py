@@ -73,7 +73,7 @@ class Scope:
         ):
             if given not in get_args(kind):
                 raise ValueError(f"{path}: {given!r} is not one of {', '.join(get_args(kind))}")
-        sensitive = sensitive or isinstance(source, EnvRef)
+        sensitive = sensitive or (isinstance(source, EnvRef) and source.sensitive)
         self._own.append(
             EnvField(path, self.name, key, source, projection, sensitive, recovery, ownership)
         )

@@ -9,7 +9,7 @@ from typing import Any
 
 from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.infra import Construct, Infra, S
-from notation_core.cloud.model.settings import HandlerRef
+from notation_core.cloud.model.settings import ConstructRef, HandlerRef
 from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import Value
 from notation_core.shared.assembly_file import FunctionSummary
@@ -98,6 +98,7 @@ class App:
     ) -> None:
         self.types = types
         self._wired: defaultdict[str, list[Construct[Any]]] = defaultdict(list)
+        self._attached: defaultdict[tuple[str, str], list[Construct[Any]]] = defaultdict(list)
         self._by_id: dict[str, Construct[Any]] = {}
         self._by_type: defaultdict[str, list[Construct[Any]]] = defaultdict(list)
         for construct in sorted(constructs, key=lambda item: item.id):
@@ -106,6 +107,8 @@ class App:
             values = vars(construct.settings).values()
             for function in {each.function for each in values if isinstance(each, HandlerRef)}:
                 self._wired[function].append(construct)
+            for other in {each.id for each in values if isinstance(each, ConstructRef)}:
+                self._attached[other, construct.type].append(construct)
         self._handlers = handlers
         self._reads = reads
         self._with_es_modules = frozenset(with_es_modules)
@@ -120,6 +123,10 @@ class App:
     def wired_to(self, function: str) -> Sequence[Construct[Any]]:
         """The constructs that have one of a function's handlers as a setting."""
         return self._wired[function]
+
+    def attached_to(self, id: str, infra: Infra[S]) -> Sequence[Construct[S]]:
+        """The constructs of one type that have the construct `id` as a setting."""
+        return self._attached[id, infra.type]
 
     def handlers(self, function: str) -> dict[str, str]:
         """From the name of each of a function's handlers to its kind."""

@@ -52,6 +52,8 @@ class Infra(Generic[S]):
     outputs: Mapping[str, Any]
     """The type of each output, for the TypeScript factory."""
     resource: ResourceType | None = None
+    on_request: frozenset[str] = frozenset()
+    """Outputs that are had only if the app names them. Exporting the construct does not."""
 
 
 @dataclass(frozen=True)

@@ -50,6 +50,7 @@ class SchemaItem:
     equal: Comparison = operator.eq
     replace_if: Comparison | None = None
     widen: Widening | None = None
+    set_last: bool = False
     changes_on_update: bool = False
 
     @property
@@ -92,6 +93,7 @@ def param(
     equal: Comparison = operator.eq,
     replace_if: Comparison | None = None,
     widen: Widening | None = None,
+    set_last: bool = False,
     **flags: Unpack[Flags],
 ) -> SchemaItem:
     """An input. docs/custom-resources.md describes each option."""
@@ -103,6 +105,7 @@ def param(
         equal=equal,
         replace_if=replace_if,
         widen=widen,
+        set_last=set_last,
         **flags,
     )
 

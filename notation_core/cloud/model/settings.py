@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, GetPydanticSchema
 from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, PydanticCustomError, core_schema
 
 from notation_core.cloud.model.values import Deferred
+
+# Ends the type of a construct that stands for what others own.
+EXISTING = ":existing"
 
 
 class Settings(BaseModel):
@@ -23,6 +26,8 @@ class Settings(BaseModel):
         frozen=True,
         strict=True,
     )
+    same_in_every_environment: ClassVar[tuple[str, ...]] = ()
+    """The settings that the build itself reads, so that `byEnvironment` cannot give them."""
 
 
 def _one_of(kinds: tuple[type, ...], wanted: str) -> CoreSchema:
@@ -47,6 +52,15 @@ class ConstructRef:
     id: str
     type: str
 
+    @property
+    def kind(self) -> str:
+        """Its type, whoever owns it."""
+        return self.type.removesuffix(EXISTING)
+
+    @property
+    def is_existing(self) -> bool:
+        return self.type.endswith(EXISTING)
+
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
         return _one_of((cls,), "a construct")
@@ -58,6 +72,8 @@ class Grant:
 
     construct: ConstructRef
     actions: tuple[str, ...]
+    options: Any = None
+    """Its second argument, as it was given."""
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
@@ -89,15 +105,17 @@ class OfType:
     """Narrows a `ConstructRef`: `Annotated[ConstructRef, OfType("aws/queue")]`."""
 
     type: str
+    or_type: str = ""
 
     def __get_pydantic_core_schema__(
         self, source: Any, handler: GetCoreSchemaHandler
     ) -> CoreSchema:
         def check(given: ConstructRef) -> ConstructRef:
-            if given.type == self.type:
+            if given.kind in (self.type, self.or_type):
                 return given
             message = "Input should be a construct of type {type}"
-            raise PydanticCustomError("kind", message, {"type": self.type})
+            wanted = f"{self.type} or {self.or_type}" if self.or_type else self.type
+            raise PydanticCustomError("kind", message, {"type": wanted})
 
         return core_schema.no_info_after_validator_function(check, handler(source))
 

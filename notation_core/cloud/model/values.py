@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, NoReturn, TypeAlias
 
@@ -51,7 +51,16 @@ class Concat(Deferred):
 
 @dataclass(frozen=True)
 class EnvRef(Deferred):
-    """A variable from outside the app. Only a deploy resolves it, and treats it as a secret."""
+    """A variable from outside the app. Only a deploy resolves it."""
+
+    name: str
+    # Some resources' IDs hold a digest of a repr.
+    sensitive: bool = field(default=True, repr=False)
+
+
+@dataclass(frozen=True)
+class DeploymentValue(Deferred):
+    """The `environment`, the `stage`, or a part of a provider's identity, as in `aws.region`."""
 
     name: str
 

@@ -117,6 +117,8 @@ class Snapshot:
     records: Mapping[str, Record] = field(default_factory=dict)
     identities: Identities = field(default_factory=dict)
     lock: Lock | None = None
+    notes: Mapping[str, Record] = field(default_factory=dict)
+    """A store gives them among the records: see `deploy/notes.py`."""
 
 
 class LockedError(StateError):

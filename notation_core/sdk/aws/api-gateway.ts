@@ -8,5 +8,9 @@ export const api: typeof Public.api = constructFactory({
   call: "api",
   type: "aws/api",
   namedBy: "name",
-  outputs: ["url", "id"],
+  outputs: ["url", "id", "domainTarget", "domainZoneId"],
+  needs: {
+    domainTarget: "domain",
+    domainZoneId: "domain",
+  },
 });

@@ -7,7 +7,17 @@ export const table: typeof Public.table = constructFactory({
   type: "aws/table",
   namedBy: "id",
   outputs: ["name", "arn", "id"],
+  existing: "aws/table:existing",
   grant: {
     method: "grant",
   },
+  methods: [{
+    call: "consume",
+    type: "aws/table-consumer",
+    owner: "table",
+    handlers: {
+      handler: ["dynamoDbStream"],
+    },
+    example: "{ batchSize: 100 }",
+  }],
 });

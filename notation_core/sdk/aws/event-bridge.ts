@@ -4,6 +4,27 @@ import { constructFactory } from "../evaluation/factories.ts";
 
 export { rate, cron, once } from "../helpers/event-bridge.ts";
 
+export const rule: typeof Public.rule = constructFactory({
+  call: "rule",
+  type: "aws/rule",
+  namedBy: "name",
+  outputs: ["arn", "name", "id"],
+  handlers: {
+    handler: ["eventBridgeEvent"],
+  },
+});
+
+export const bus: typeof Public.bus = constructFactory({
+  call: "bus",
+  type: "aws/bus",
+  namedBy: "id",
+  outputs: ["name", "arn", "id"],
+  existing: "aws/bus:existing",
+  grant: {
+    method: "grant",
+  },
+});
+
 export const schedule: typeof Public.schedule = constructFactory({
   call: "schedule",
   type: "aws/schedule",

@@ -39,6 +39,9 @@ export const noContent: typeof Public.noContent = (options) => reply(204, {}, ""
 export const bodyBytes: typeof Public.bodyBytes = ({ body, isBase64Encoded }) =>
   Buffer.from(body, isBase64Encoded ? "base64" : "utf8");
 
+export const objectKey: typeof Public.objectKey = (record) =>
+  decodeURIComponent(record.s3.object.key.replaceAll("+", " "));
+
 export const eachMessage: typeof Public.eachMessage = (consume) => async (event, context) => {
   const failed: Public.QueueMessage[] = [];
   for (const message of event.Records) {

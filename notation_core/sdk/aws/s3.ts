@@ -7,7 +7,17 @@ export const bucket: typeof Public.bucket = constructFactory({
   type: "aws/bucket",
   namedBy: "id",
   outputs: ["name", "arn", "id"],
+  existing: "aws/bucket:existing",
   grant: {
     method: "grant",
   },
+  methods: [{
+    call: "notify",
+    type: "aws/bucket-notification",
+    owner: "bucket",
+    handlers: {
+      handler: ["s3Event"],
+    },
+    example: "{ events: [\"created\"] }",
+  }],
 });

@@ -7,7 +7,17 @@ export const topic: typeof Public.topic = constructFactory({
   type: "aws/topic",
   namedBy: "id",
   outputs: ["arn", "name", "id"],
+  existing: "aws/topic:existing",
   grant: {
     method: "grant",
   },
+  methods: [{
+    call: "subscribe",
+    type: "aws/topic-subscription",
+    owner: "topic",
+    handlers: {
+      handler: ["snsMessage"],
+    },
+    example: "{ filter }",
+  }],
 });

@@ -7,6 +7,7 @@ export const queue: typeof Public.queue = constructFactory({
   type: "aws/queue",
   namedBy: "id",
   outputs: ["url", "arn", "id"],
+  existing: "aws/queue:existing",
   grant: {
     method: "grant",
   },

@@ -22,14 +22,27 @@ interface Method extends Call {
 interface Description extends Call {
   readonly namedBy: string;
   readonly outputs: readonly string[];
+  /** For some outputs, the setting without which the construct lacks them. */
+  readonly needs?: Readonly<Record<string, string>>;
+  /** The type that `.existing()` records, if the factory has that. */
+  readonly existing?: string;
   /** With `actions`, the method takes none. */
   readonly grant?: { readonly method: string; readonly actions?: readonly string[] };
   readonly methods?: readonly Method[];
 }
 
 export function constructFactory<Signature>(description: Description): Signature {
+  const { call, existing } = description;
+  const make = maker(description);
+  if (existing) {
+    Object.assign(make, { existing: maker({ ...description, call: `${call}.existing`, type: existing }) });
+  }
+  return make as Signature;
+}
+
+function maker(description: Description): (given: unknown) => object {
   const { call, type, namedBy } = description;
-  return ((given: unknown) => {
+  return (given) => {
     const settings = isRecord(given)
       ? { ...given, ...wiredHandlers(description, (name) => given[name]) }
       : given;
@@ -39,15 +52,31 @@ export function constructFactory<Signature>(description: Description): Signature
       members[method.call] = (handler: unknown, options: unknown = {}) =>
         wire(method, members, handler, options);
     }
+    for (const [output, setting] of Object.entries(description.needs ?? {})) {
+      if (Object(given)[setting] === undefined) withhold(members, owner, output, setting);
+    }
     return members;
-  }) as Signature;
+  };
+}
+
+function withhold(members: object, owner: Owner, output: string, setting: string): void {
+  Object.defineProperty(members, output, {
+    enumerable: false,
+    get() {
+      throw new Mistake(`${owner.label} has no ${output}`, `give it the setting ${setting}`);
+    },
+  });
 }
 
 /** The construct's outputs, and its way to grant. */
 export function membersOf(owner: Owner, { outputs, grant }: Description): Record<string, unknown> {
   const members: Record<string, unknown> = outputsOf(owner, outputs);
-  if (grant) {
-    members[grant.method] = (actions: readonly string[]) => grantOn(owner, grant.actions ?? actions);
+  const fixed = grant?.actions;
+  if (grant && fixed) {
+    members[grant.method] = (options?: unknown) => grantOn(owner, fixed, options);
+  } else if (grant) {
+    members[grant.method] = (actions: readonly string[], options?: unknown) =>
+      grantOn(owner, actions, options);
   }
   return members;
 }

@@ -115,7 +115,12 @@ export function finishedHandlers(
     const siblings = byFunction.get(declarationOf(owner)) ?? new Map<string, HandlerRecord>();
     byFunction.set(declarationOf(owner), siblings);
     const first = siblings.get(name);
-    if (first) {
+    const rival = kind === "event" && [...siblings.values()].find((other) => other.kind === kind);
+    if (rival) {
+      const note = { message: "the other is made here", site: rival.site };
+      const help = "it gets every event that no other handler claims, so have one do both jobs";
+      report(`the function ${owner.label} has two handlers made by handle.event`, site, help, [note]);
+    } else if (first) {
       const help = "a handler is named after its export: rename one of the two";
       const note = { message: `the other is exported by ${first.module}`, site: first.site };
       report(`the function ${owner.label} has two handlers named ${name}`, site, help, [note]);

@@ -9,6 +9,7 @@ import { declaring, finishedConstructs, progress } from "./constructs.ts";
 import { checkDeclared } from "./functions.ts";
 import { finishedHandlers, nameHandlers } from "./handlers.ts";
 import { unwatched, watchOutside } from "./isolation.ts";
+import { compared, tested } from "./outputs.ts";
 import { Mistake, problems, reportThrown } from "./problems.ts";
 import { ownInstances, saveProcess } from "./runs.ts";
 import { shapeOf } from "./shapes.ts";
@@ -69,6 +70,8 @@ function guardProcess(): void {
     endTrial,
     unforeseen,
     declaring,
+    compared,
+    tested,
     declared: checkDeclared,
     place: (file: string) => path.join(root, file),
     unheard: (...logged: unknown[]) => void format(...logged),

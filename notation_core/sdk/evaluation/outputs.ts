@@ -3,7 +3,7 @@ import type { Grant, OutputValue } from "@notation/aws/core";
 import { inspect } from "node:util";
 import { describe, Mistake } from "./problems.ts";
 import { callSite } from "./sites.ts";
-import { capture, type Later, withMeaning } from "./values.ts";
+import { capture, type Later, meaningOf, withMeaning } from "./values.ts";
 
 /** A construct, which for a stand-in's function is known only after linking. */
 export interface Owner {
@@ -40,10 +40,23 @@ class Output {
   }
 }
 
-export function outputValue(label: string, encode: Later): OutputValue<string> {
-  const meaning = { label: `the output ${label}`, isOutput: true, encode };
+export function outputValue(label: string, encode: Later, mayBeFalsy = false): OutputValue<string> {
+  const meaning = { label: `the output ${label}`, isOutput: true, mayBeFalsy, encode };
   return withMeaning(new Output(label), meaning) as unknown as OutputValue<string>;
 }
+
+/** An evaluated module passes a value through this where it compares it with a literal. */
+export function compared<T>(value: T): T {
+  const meaning = meaningOf(value);
+  if (!meaning?.isOutput) return value;
+  throw new Mistake(
+    `${meaning.label} isn't known yet, so it cannot decide anything while infra is being evaluated`,
+    "one build deploys everywhere: give the setting as byEnvironment({ prod: ..., default: ... })",
+  );
+}
+
+/** Likewise where it tests one for truth. Code may rightly ask whether it was given an output. */
+export const tested = <T>(value: T): T => (meaningOf(value)?.mayBeFalsy ? compared(value) : value);
 
 export function outputOf(owner: Owner, name: string): OutputValue<string> {
   return outputValue(`${owner.label}.${name}`, () => {
@@ -60,7 +73,7 @@ export function outputsOf<const Name extends string>(
   return Object.fromEntries(entries);
 }
 
-export function grantOn(owner: Owner, actions: readonly string[]): Grant {
+export function grantOn(owner: Owner, actions: readonly string[], given?: unknown): Grant {
   if (!Array.isArray(actions)) {
     throw new Mistake(
       `grant() takes a list of actions, but got ${describe(actions)}`,
@@ -68,9 +81,11 @@ export function grantOn(owner: Owner, actions: readonly string[]): Grant {
     );
   }
   const captured = capture(actions, "actions", callSite());
+  const later = given === undefined ? undefined : capture(given, "options", callSite());
   const encode = () => {
-    const [construct, actions] = [owner.id(), captured()];
-    return construct === undefined || !actions ? undefined : { $grant: { construct, actions } };
+    const [construct, actions, options] = [owner.id(), captured(), later?.()];
+    if (construct === undefined || !actions || (later && options === undefined)) return undefined;
+    return { $grant: { construct, actions, ...(options !== undefined && { options }) } };
   };
   return withMeaning({} as Grant, { label: `a grant on ${owner.label}`, encode });
 }

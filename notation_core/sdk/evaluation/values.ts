@@ -12,6 +12,8 @@ export interface Meaning {
   /** For messages, such as "the output orders.url". */
   readonly label: string;
   readonly isOutput?: boolean;
+  /** Of an output: whether testing it for truth could give the wrong answer. */
+  readonly mayBeFalsy?: boolean;
   /** Whether it is a handler that the construct is there to wire. */
   readonly isWiring?: boolean;
   /** `site` is the call that the object was passed to. */

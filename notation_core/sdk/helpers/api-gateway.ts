@@ -37,14 +37,15 @@ function routerWith<E>(api: Public.Api, authorizer?: object): Public.Router<E> {
     head: adds("HEAD"),
     options: adds("OPTIONS"),
     any: adds("ANY"),
+    fallback: (handler) => adds("ANY")("$default", handler),
     withJWTAuthorizer(settings) {
       // Going on without it would leave the routes open.
       if (!isRecord(settings)) {
         const message = `withJWTAuthorizer() takes an object, but got ${labelOf(settings)}`;
         throw new Mistake(message, "write withJWTAuthorizer({ issuer, audience })");
       }
-      const audience = settings.audience === undefined ? undefined : [settings.audience].flat();
-      return routerWith(api, { ...settings, audience });
+      const { audience } = settings;
+      return routerWith(api, { ...settings, audience: Array.isArray(audience) ? [...audience] : audience });
     },
   };
   return routes;

@@ -13,12 +13,43 @@ export const FUNCTION = {
 
 export const FUNCTION_MEMBERS = ["id", "name", "arn", "logGroupName", "grantInvoke"] as const;
 
-export const HANDLER_KINDS = ["apiRequest", "jwtAuthorizedApiRequest", "queueMessage", "eventBridgeScheduledEvent"] as const;
+export const HANDLER_KINDS = ["apiRequest", "dynamoDbStream", "event", "eventBridgeEvent", "eventBridgeScheduledEvent", "jwtAuthorizedApiRequest", "queueMessage", "s3Event", "snsMessage"] as const;
 
 export const ARN_SOURCES = [{
+  kind: "dynamoDbStream",
+  noun: "stream",
+  path: ["Records", 0, "eventSourceARN"],
+  service: "dynamodb",
+  selectorPath: [],
+  eventPath: [],
+}, {
+  kind: "eventBridgeEvent",
+  noun: "rule",
+  path: ["notationRule"],
+  service: "",
+  selectorPath: [],
+  eventPath: ["event"],
+}, {
   kind: "queueMessage",
   noun: "queue",
   path: ["Records", 0, "eventSourceARN"],
+  service: "",
+  selectorPath: [],
+  eventPath: [],
+}, {
+  kind: "s3Event",
+  noun: "bucket",
+  path: ["Records", 0, "s3", "bucket", "arn"],
+  service: "",
+  selectorPath: ["Records", 0, "s3", "configurationId"],
+  eventPath: [],
+}, {
+  kind: "snsMessage",
+  noun: "topic",
+  path: ["Records", 0, "Sns", "TopicArn"],
+  service: "",
+  selectorPath: [],
+  eventPath: [],
 }] as const;
 
-export const OUTPUT_NAMES = ["arn", "id", "logGroupName", "name", "url"] as const;
+export const OUTPUT_NAMES = ["arn", "domainTarget", "domainZoneId", "id", "logGroupName", "name", "url", "value"] as const;

@@ -1,11 +1,21 @@
 import { isUtf8 } from "node:buffer";
 import type { HandlerKind } from "@notation/aws/lambda";
 import type { ApiRequest, JwtApiRequest } from "@notation/aws/lambda.fn";
+import { type Body, call } from "./callbacks.ts";
 import { ARN_SOURCES } from "./catalog.ts";
 import { delivery, routeSource } from "./delivery.ts";
 
-type Body = (event: unknown, context: unknown) => unknown;
 type Incoming = Partial<ApiRequest & { export: unknown }> | null | undefined;
+type Path = readonly (string | number)[];
+
+/** Where an event is from, and what is wired to that. */
+interface Claim {
+  source: string;
+  name: unknown;
+  kinds: readonly HandlerKind[];
+  /** The event as that handler gets it. */
+  given(): unknown;
+}
 
 // What API Gateway itself would answer, had the route kept its authorizer.
 const UNAUTHORIZED = {
@@ -18,46 +28,67 @@ const UNAUTHORIZED = {
 export function dispatcher(
   handlers: readonly (readonly [name: string, kind: HandlerKind, body: Body])[],
 ): (event: Incoming, context: unknown) => Promise<unknown> {
-  const needToken = new Set(
-    handlers.filter(([, kind]) => kind === "jwtAuthorizedApiRequest").map(([name]): unknown => name),
-  );
-
-  function find(name: unknown, kinds: readonly HandlerKind[], source: string): Body {
-    const found = handlers.find(([own, kind]) => own === name && kinds.includes(kind));
-    if (found) return found[2];
-    throw new Error(`This function has no handler for ${source}.`);
-  }
+  const takesTheRest = handlers.find(([, kind]) => kind === "event")?.[2];
 
   return async (event, context) => {
-    if (typeof event?.routeKey === "string") {
-      const { routeKey } = event;
-      const apiId = event.requestContext?.apiId ?? event.apiId;
-      const name = delivery().targets.get(routeSource({ apiId, routeKey }));
-      const source = `the route ${routeKey} of API ${apiId}`;
-      const body = find(name, ["apiRequest", "jwtAuthorizedApiRequest"], source);
-      if (needToken.has(name) && !hasVerifiedToken(event)) return UNAUTHORIZED;
-      return body({ ...event, apiId, ...decodedBody(event) }, context);
+    const claim = byRoute(event) ?? byArn(event) ?? byExport(event);
+    const found = handlers.find(([name, kind]) => name === claim?.name && claim.kinds.includes(kind));
+    if (found) {
+      const [, kind, body] = found;
+      if (kind === "jwtAuthorizedApiRequest" && !hasVerifiedToken(event!)) return UNAUTHORIZED;
+      return call(body, claim!.given(), context);
     }
-    for (const { noun, path } of ARN_SOURCES) {
-      const arn = arnIn(event, path);
-      if (arn === undefined) continue;
-      // Two kinds of event may name their source in one place.
-      const alike = ARN_SOURCES.filter((other) => arnIn(event, other.path) === arn);
-      const kinds = alike.map((other) => other.kind);
-      return find(delivery().targets.get(arn), kinds, `the ${noun} ${arn}`)(event, context);
-    }
-    if (event?.export !== undefined) {
-      const source = `a schedule under the export ${JSON.stringify(event.export)}`;
-      return find(event.export, ["eventBridgeScheduledEvent"], source)(event, context);
-    }
+    if (takesTheRest) return call(takesTheRest, event, context);
+    if (claim) throw new Error(`This function has no handler for ${claim.source}.`);
     throw new Error("This event has no route, queue or export, so no handler matches it.");
   };
 }
 
-function arnIn(event: unknown, path: readonly (string | number)[]): string | undefined {
-  const found = path.reduce((holder, step) => Object(holder)[step], event);
-  return typeof found === "string" ? found : undefined;
+function byRoute(event: Incoming): Claim | undefined {
+  if (typeof event?.routeKey !== "string") return undefined;
+  const { routeKey } = event;
+  const apiId = event.requestContext?.apiId ?? event.apiId;
+  const { targets } = delivery();
+  return {
+    source: `the route ${routeKey} of API ${apiId}`,
+    // A function is deployed before its URL has an ID.
+    name: targets.get(routeSource({ apiId, routeKey })) ?? targets.get(routeSource({ apiId: "url", routeKey })),
+    kinds: ["apiRequest", "jwtAuthorizedApiRequest"],
+    given: () => ({ ...event, apiId, ...decodedBody(event) }),
+  };
 }
+
+function byArn(event: Incoming): Claim | undefined {
+  // Two kinds of event may name their source in one place.
+  const alike = ARN_SOURCES.filter(({ path }) => typeof at(event, path) === "string");
+  if (alike[0] === undefined) return undefined;
+  const arn = at(event, alike[0].path) as string;
+  const { noun, selectorPath, eventPath } =
+    alike.find(({ service }) => arn.split(":")[2] === service) ??
+    alike.find(({ service }) => service === "") ??
+    alike[0];
+  const selector = selectorPath.length > 0 && String(at(event, selectorPath)).split("-").at(-1);
+  const { targets } = delivery();
+  return {
+    source: `the ${noun} ${arn}`,
+    name: targets.get(`${arn}#${selector}`) ?? targets.get(arn),
+    kinds: alike.map(({ kind }) => kind),
+    given: () => at(event, eventPath),
+  };
+}
+
+function byExport(event: Incoming): Claim | undefined {
+  if (event?.export === undefined) return undefined;
+  return {
+    source: `a schedule under the export ${JSON.stringify(event.export)}`,
+    name: event.export,
+    kinds: ["eventBridgeScheduledEvent"],
+    given: () => event,
+  };
+}
+
+const at = (event: unknown, path: Path): unknown =>
+  path.reduce((holder, step) => Object(holder)[step], event);
 
 function hasVerifiedToken(event: object): boolean {
   return Boolean((event as Partial<JwtApiRequest>).requestContext?.authorizer?.jwt?.claims);

@@ -1,6 +1,6 @@
 // The types of helpers/api-gateway.ts. The rest of the module is in services.d.ts.
 declare module "@notation/aws/api-gateway" {
-  import type { RuntimeRef } from "@notation/aws/core";
+  import type { EachVarying, RuntimeRef } from "@notation/aws/core";
   import type { LambdaFunction } from "@notation/aws/lambda";
   import type { ApiRequest, JwtApiRequest } from "@notation/aws/lambda.fn";
 
@@ -15,8 +15,10 @@ declare module "@notation/aws/api-gateway" {
     readonly head: AddRoute<E>;
     readonly options: AddRoute<E>;
     readonly any: AddRoute<E>;
+    /** Takes every request that no route does, with any method. */
+    fallback(handler: RuntimeRef<E, unknown, LambdaFunction>): Router<E>;
     /** A new router whose routes need a valid token. This one is left as it is. */
-    withJWTAuthorizer(authorizer: JwtAuthorizer): Router<JwtApiRequest>;
+    withJWTAuthorizer(authorizer: EachVarying<JwtAuthorizer>): Router<JwtApiRequest>;
   }
 
   export function route(

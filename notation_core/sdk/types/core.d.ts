@@ -7,6 +7,8 @@ declare module "@notation/aws/core" {
   const handler: unique symbol;
   const reference: unique symbol;
   const declared: unique symbol;
+  const branch: unique symbol;
+  const kind: unique symbol;
 
   /** A value that exists once its resource is deployed. Infra passes it on; runtime code reads it. */
   export interface OutputValue<T> {
@@ -15,6 +17,45 @@ declare module "@notation/aws/core" {
 
   /** A setting that may be given now or come from another resource. */
   export type Input<T> = T | OutputValue<T>;
+
+  /** What `byEnvironment` gives, whose branches are each a T. */
+  export interface ByEnvironment<T> {
+    readonly [branch]: T;
+  }
+
+  /** A setting of type T, with `byEnvironment` in place of it or of any of its parts. */
+  export type Varying<T> = EachVarying<T> | Branches<T>;
+
+  export type EachVarying<T> = T extends Opaque
+    ? T
+    : T extends readonly (infer Item)[]
+      ? readonly (EachVarying<Item> | Branches<Item | undefined>)[]
+      : T extends object
+        ? { [K in keyof T]: Varying<T[K]> }
+        : T;
+
+  interface Branches<T> extends ByEnvironment<Varying<T>> {}
+
+  type Opaque = OutputValue<unknown> | Grant | Construct<string> | RuntimeRef<never, unknown, unknown>;
+
+  /** A construct of that type, in either view. */
+  export interface Construct<Type extends string> {
+    readonly [kind]: Type;
+  }
+
+  /** EventBridge's pattern: each field has a list of what matches, or fields of its own. */
+  export interface Pattern {
+    readonly [field: string]: Pattern | readonly unknown[] | undefined;
+  }
+
+  type ConditionValue = Input<string> | number | boolean;
+
+  /** IAM's, as in `{ StringEquals: { "aws:SourceVpc": "vpc-1" } }`. */
+  export type Conditions = Record<string, Record<string, ConditionValue | readonly ConditionValue[]>>;
+
+  export interface GrantOptions {
+    conditions?: Conditions | undefined;
+  }
 
   /** A permission on one resource, for a function's `grants`. */
   export interface Grant {
@@ -39,8 +80,11 @@ declare module "@notation/aws/core" {
   }
 
   /** A handler as runtime code and tests see it: a function from an event E to a result R. */
-  export interface Handler<E, R, F, Returns = R | Promise<R>> {
+  export interface Handler<E, R, F, Returns = R | Promise<R>, Wired = E> extends Wirable<Wired, R, F> {
     (event: E, context?: Partial<Context>): Returns;
+  }
+
+  interface Wirable<E, R, F> {
     readonly [handler]: { readonly takes: (event: E) => void; readonly result: R; readonly in: F };
   }
 
@@ -85,7 +129,7 @@ declare module "@notation/aws/core" {
 
   type InfraExport<T, Name> = 0 extends 1 & T
     ? T
-    : T extends Handler<infer E, infer R, infer F, unknown>
+    : T extends Wirable<infer E, infer R, infer F>
       ? RuntimeRef<E, R, F>
       : T extends Declares<infer F>
         ? F
@@ -127,8 +171,25 @@ declare module "@notation/aws/core" {
     (...parts: Part[]): OutputValue<string>;
   };
 
-  /** The value that an environment variable has at deploy. It never enters the build. */
-  export const env: Factory & ((name: string) => OutputValue<string>);
+  /** The value that a variable has at deploy. It never enters the build, and plans hide it. */
+  export const env: Factory & ((name: string, options?: { sensitive?: boolean }) => OutputValue<string>);
+
+  /**
+   * A setting or an output that each deploy chooses: by its environment's name, or else its stage,
+   * or else `default`. A branch that is `undefined` leaves the setting out.
+   */
+  export const byEnvironment: Factory &
+    (<const All extends { default: unknown }>(
+      branches: All,
+    ) => ByEnvironment<All[keyof All]> & OutputValue<RuntimeView<All[keyof All]>>);
+
+  /** Where the app is being deployed. */
+  export const deployment: {
+    readonly environment: OutputValue<string>;
+    readonly stage: OutputValue<string>;
+    readonly account: OutputValue<string>;
+    readonly region: OutputValue<string>;
+  };
 
   /** Makes the factory for a custom resource type, given the names of its outputs. */
   export function defineConstruct<
@@ -138,7 +199,7 @@ declare module "@notation/aws/core" {
     type: string,
     outputs: readonly (keyof Outputs & string)[],
   ): Factory &
-    ((settings: { id: string } & CommonSettings & Settings) => {
+    ((settings: { id: string } & CommonSettings & EachVarying<Settings>) => {
       readonly [K in keyof Outputs]: OutputValue<Outputs[K]>;
     });
 

@@ -1,49 +1,7 @@
-// The events of sources other than an API are in services.d.ts.
+// The types of aws/lambda.fn.ts and aws/testing.ts. Events are in events.d.ts.
 declare module "@notation/aws/lambda.fn" {
   import type { Context } from "@notation/aws/core";
   export type { Context, Handler } from "@notation/aws/core";
-
-  type Strings = Record<string, string | undefined>;
-
-  export interface RequestContext {
-    accountId?: string;
-    apiId?: string;
-    domainName?: string;
-    domainPrefix?: string;
-    requestId?: string;
-    routeKey?: string;
-    stage?: string;
-    time?: string;
-    timeEpoch?: number;
-    http?: { method: string; path: string; protocol: string; sourceIp: string; userAgent: string };
-  }
-
-  /** The HTTP API 2.0 event. Most members are optional, so that tests stay short. */
-  export interface ApiRequest {
-    routeKey: string;
-    apiId: string;
-    /** Text if its bytes are UTF-8, or else base64, and "" when there is none. See `bodyBytes`. */
-    body: string;
-    /** Whether `body` is base64. */
-    isBase64Encoded?: boolean;
-    version?: string;
-    rawPath?: string;
-    rawQueryString?: string;
-    /** Names are in lower case. */
-    headers?: Strings;
-    cookies?: string[];
-    queryStringParameters?: Strings;
-    pathParameters?: Strings;
-    stageVariables?: Strings;
-    requestContext?: RequestContext;
-  }
-
-  /** A request whose token the route's JWT authorizer has verified. */
-  export interface JwtApiRequest extends ApiRequest {
-    requestContext: RequestContext & {
-      authorizer: { jwt: { claims: Strings; scopes?: string[] | null } };
-    };
-  }
 
   export interface ApiReply {
     statusCode: number;
@@ -82,6 +40,9 @@ declare module "@notation/aws/lambda.fn" {
 
   /** A request's body, byte for byte. */
   export function bodyBytes(request: Pick<ApiRequest, "body" | "isBase64Encoded">): Uint8Array;
+
+  /** The key of a record's object, which S3 sends URL-encoded. */
+  export function objectKey(record: { s3: { object: { key: string } } }): string;
 
   /**
    * Makes a queue handler that takes one message at a time, and retries only those that throw.

@@ -7,6 +7,9 @@ from typing import TypedDict
 from notation_core.shared.assembly_file import FunctionJson
 from notation_core.shared.diagnostics import DiagnosticJson, SiteJson
 
+# The one export of the SDK that handlers can read.
+DEPLOYMENT_KEY = "@notation/aws/core#deployment"
+
 
 class ReadJson(TypedDict):
     key: str
@@ -26,6 +29,7 @@ class AssembleRequest(_Needed, total=False):
     name: str
     with_es_modules: list[str]
     extension: str | None
+    is_bare: bool
 
 
 class Problem(DiagnosticJson, total=False):

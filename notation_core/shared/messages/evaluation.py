@@ -6,6 +6,9 @@ from typing import Any, Literal, TypedDict
 
 from notation_core.shared.diagnostics import DiagnosticJson, SiteJson
 
+# In recorded data, the key of a list of branches: each a key and its value, or a key alone.
+BY_ENVIRONMENT = "$byEnvironment"
+
 
 class CompiledModule(TypedDict):
     """`stem` is the compiled file, before its extension."""

@@ -50,7 +50,7 @@ async def deploy_app(
     arguments = ["deploy", *options.args]
     if is_dry_run(goal):
         arguments = ["plan", *(each for each in options.args if each not in _ONLY_FOR_DEPLOY)]
-    command = await notation_command(app, arguments, build_root)
+    command = await notation_command(app, "deploy", arguments, build_root)
     process = InteractiveProcess(
         command.args,
         env={**variables, **command.extra_env},

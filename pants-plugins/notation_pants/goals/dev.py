@@ -59,7 +59,7 @@ class _Rebuilt:
 async def rebuild(request: AppRequest) -> _Rebuilt:
     app = await read_app(request, **implicitly())
     built, (types, type_problems) = await concurrently(
-        build_app(app, **implicitly()), type_files([app.address])
+        build_app(app.with_source_maps(), **implicitly()), type_files([app.address])
     )
     diagnostics = (*built.diagnostics, *type_problems)
     messages = await rendered(diagnostics) if diagnostics else ""

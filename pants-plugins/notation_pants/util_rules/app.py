@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Optional
 
@@ -145,6 +145,15 @@ class AppTarget:
     @property
     def extension_files(self) -> Globs:
         return Globs(self.folder, tuple(extension_globs(self.extension)) if self.extension else ())
+
+    def with_source_maps(self) -> AppTarget:
+        """For `dev`, so that stack traces and debuggers show the user's own lines."""
+
+        def mapped(bundling: Bundling) -> Bundling:
+            return replace(bundling, options=bundling.options._replace(source_map=True))
+
+        overridden = tuple((name, mapped(each)) for name, each in self.overridden)
+        return replace(self, bundling=mapped(self.bundling), overridden=overridden)
 
     def bundling_of(self, function_id: str) -> Bundling:
         return dict(self.overridden).get(function_id, self.bundling)

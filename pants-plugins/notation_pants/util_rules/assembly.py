@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Optional
 
 from pants.engine.fs import EMPTY_DIGEST, Digest, FileContent, MergeDigests
 from pants.engine.rules import Rule
@@ -20,6 +21,7 @@ from notation_core.builder.compiler.link.uses import Read
 from notation_core.shared.assembly_file import ASSEMBLY_FILE, SITES_FILE, assembly_text
 from notation_core.shared.diagnostics import Diagnostic, Site, has_errors, site_from_json
 from notation_core.shared.messages.assembling import AssembleReply, AssembleRequest, ReadJson, Sites
+from notation_core.shared.messages.evaluation import EvaluationRecord
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -68,13 +70,9 @@ def _read_json(read: Read) -> ReadJson:
     return {"key": read.key, "path": list(read.path), "called": read.called}
 
 
-@rule(desc="Assemble an app", level=LogLevel.DEBUG)
-async def assemble(app: AppTarget) -> _Assembled:
-    evaluation, needs, cli = await concurrently(
-        evaluate(app, **implicitly()),
-        select_needs(app, **implicitly()),
-        build_cli(CliRequest(interactive=False, dev=False), **implicitly()),
-    )
+async def _run_assembler(app: AppTarget, record: Digest, needs: _Needs | None) -> _Assembled:
+    """With no `needs`, the assembly is a bare one."""
+    cli = await build_cli(CliRequest(interactive=False, dev=False), **implicitly())
     extension = EMPTY_DIGEST
     if app.extension:
         wanted = ExtensionRequest(app.folder, app.extension)
@@ -83,20 +81,60 @@ async def assemble(app: AppTarget) -> _Assembled:
         "stack": app.stack,
         "app_dir": app.folder,
         "name": app.address.target_name,
-        "reads": {name: list(map(_read_json, own)) for name, own in needs.reads},
-        "with_es_modules": list(needs.with_es_modules),
+        "reads": {},
         "extension": app.extension,
+        "is_bare": needs is None,
     }
+    if needs:
+        request["reads"] = {name: list(map(_read_json, own)) for name, own in needs.reads}
+        request["with_es_modules"] = list(needs.with_es_modules)
     written = await store_unretained([FileContent("request.json", json.dumps(request).encode())])
     process = cli.process(
         ["assemble", "request.json", RECORD, "result.json"],
         description=f"Assemble {app.address}",
-        input_digest=await merge_digests(MergeDigests([written, evaluation.file, extension])),
+        input_digest=await merge_digests(MergeDigests([written, record, extension])),
         output_files=["result.json"],
     )
     result = await execute_process(process, **implicitly())
     output = await read_unretained(output_of(result, f"Could not assemble {app.address}."))
     return _Assembled(json.loads(output[0].content), extension)
+
+
+@rule(desc="Assemble an app", level=LogLevel.DEBUG)
+async def assemble(app: AppTarget) -> _Assembled:
+    # The command is asked for now, so that it is built meanwhile.
+    evaluation, needs, _ = await concurrently(
+        evaluate(app, **implicitly()),
+        select_needs(app, **implicitly()),
+        build_cli(CliRequest(interactive=False, dev=False), **implicitly()),
+    )
+    return await _run_assembler(app, evaluation.file, needs)
+
+
+@dataclass(frozen=True)
+class BareApp:
+    """An assembly with the app's stack and extension alone. None if the extension is broken."""
+
+    digest: Optional[Digest]
+
+
+@rule
+async def assemble_bare(app: AppTarget) -> BareApp:
+    nothing: EvaluationRecord = {
+        "complete": True,
+        "constructs": [],
+        "handlers": [],
+        "exports": {},
+        "variables": {"unset": [], "setByPackages": []},
+        "problems": [],
+    }
+    record = await store_unretained([FileContent(RECORD, json.dumps(nothing).encode())])
+    assembled = await _run_assembler(app, record, None)
+    if not assembled.result["sections"]:
+        return BareApp(None)
+    text = assembly_text(assembled.result["sections"], {})
+    written = await store_unretained([FileContent(ASSEMBLY_FILE, text)])
+    return BareApp(await merge_digests(MergeDigests([written, assembled.extension])))
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def restore(stage, store="sqlite"):
     recording = json.loads((SAMPLES / "calls.json").read_text())
     then = recording["settings"]
     swaps = {
-        urlsplit(then["url"]).netloc: urlsplit(stage.url).netloc,
+        urlsplit(then["url"]).netloc: f"localhost:{urlsplit(stage.url).port}",
         then["issuer"]: stage.issuer,
         then["audience"]: stage.audiences["staff"],
     }

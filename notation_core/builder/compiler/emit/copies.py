@@ -14,6 +14,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote as quote_url
 
+from notation_core.builder.compiler.emit.decisions import checked_decisions
 from notation_core.builder.compiler.emit.package_uses import jsx_imports, package_import
 from notation_core.builder.compiler.emit.printer import (
     Additions,
@@ -132,6 +133,7 @@ class Copier:
             self.copies.imports.update(jsx_imports(source, site))
         if self.is_bundled(source.path):
             additions.edits += _own_places(source)
+        additions.edits += checked_decisions(source.module, PLAN)
         linker = _Linker(self, outline, marks)
         return Printer(outline, marks, linker, rewrites_infra=False).run(additions)
 

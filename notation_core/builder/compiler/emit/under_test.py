@@ -24,7 +24,7 @@ from notation_core.shared.diagnostics import AppError
 
 # The rewritten modules import these, which are files of the SDK.
 TEST_READ = Sdk("@notation/runtime/test-read")
-RUNTIME_LAMBDA = Sdk("@notation/runtime/lambda")
+RUNTIME_LAMBDA = Sdk("@notation/runtime/test-lambda")
 
 
 @dataclass

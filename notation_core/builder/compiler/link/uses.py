@@ -22,6 +22,7 @@ from notation_core.builder.compiler.parse.scopes import Binding
 from notation_core.builder.compiler.parse.syntax import Node
 from notation_core.builder.resolution import LocalFile
 from notation_core.shared.diagnostics import Diagnostic
+from notation_core.shared.messages.assembling import DEPLOYMENT_KEY
 
 
 class Read(NamedTuple):
@@ -129,7 +130,8 @@ class _Finder:
             keys, crosses = self.origins.everything(origin.path) if is_local else ([], False)
             problem = self.whole_namespace(at) if crosses or origin.crosses else None
             return Use(at.start, (*origin.trail, *keys), None, problem)
-        if origin.crosses and origin.kind == "infra":
+        is_deployment = f"{origin.path}#{origin.name}" == DEPLOYMENT_KEY
+        if origin.crosses and (origin.kind == "infra" or is_deployment):
             return self._read(use, at, origin, chain)
         if origin.crosses and origin.kind == "sdk":
             return self._provider(use, at, origin, chain)

@@ -43,6 +43,8 @@ _TEMPORARY: dict[str, tuple[str, ...]] = {
     "ConflictException": ("concurrent modification",),
     "ContinuousBackupsUnavailableException": (),
     "DeleteConflict": (),
+    # S3 does not see the function's new permission yet.
+    "InvalidArgument": ("unable to validate the following destination",),
     "InvalidParameterValueException": (
         "cannot be assumed by lambda",
         "execution role does not have permissions",

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import Field
 
+from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct, Expand, Infra, S
+from notation_core.cloud.model.settings import EXISTING
 from notation_core.cloud.model.values import Value
 from notation_core.cloud.providers.aws.sources import Trigger
+from notation_core.cloud.providers.aws.tagging import TAGS
+
+APP_TAGS = "aws/tags"
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,14 @@ class Method:
 
 
 @dataclass(frozen=True)
+class Existing:
+    """Made by `.existing({ id, arn })` on the factory of `of`, whose members it has."""
+
+    of: AwsInfra[Any]
+    name: str = "existing"
+
+
+@dataclass(frozen=True)
 class Helper:
     """Made by `name`, which `sdk/helpers/<module>.ts` has. It has no ID and no outputs."""
 
@@ -45,6 +58,10 @@ class OutputInfo:
     help: str
     estimate: Callable[[str], Value] | None = None
     """From the construct's ID to a stand-in of about its length: see `estimates`."""
+    needs: str = ""
+    """A setting without which the construct lacks this output."""
+    on_request: bool = False
+    """Whether it is had only where the app names it: see `Infra.on_request`."""
 
 
 OWN_ID = OutputInfo("The ID that the app gave it.")
@@ -62,6 +79,10 @@ class Grants:
     """API calls that have no IAM action of their own name."""
     shorthand: str = ""
     """A method that grants all of them, in place of `grant(actions)`."""
+    decrypting: str = ""
+    """Patterns for the actions that read with the construct's `kms_key`, separated by spaces."""
+    encrypting: str = ""
+    """Likewise for those that write."""
 
     @property
     def method(self) -> str:
@@ -74,16 +95,20 @@ class Grants:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AwsInfra(Infra[S]):
-    made_by: Factory | Method | Helper
+    made_by: Factory | Method | Existing | Helper
     output_info: Mapping[str, OutputInfo]
     grants: Grants | None
     trigger: Callable[[Construct[S]], Trigger] | None
+
+    @property
+    def is_existing(self) -> bool:
+        return isinstance(self.made_by, Existing)
 
 
 def define_construct(
     type: str,
     *,
-    made_by: Factory | Method | Helper,
+    made_by: Factory | Method | Existing | Helper,
     label: str,
     settings: type[S],
     expand: Expand[S] | None = None,
@@ -98,14 +123,42 @@ def define_construct(
         settings,
         type,
         label,
-        expand,
+        expand and _with_app_tags(expand),
         identity,
         dict.fromkeys(outputs, str),
+        on_request=frozenset(name for name, info in outputs.items() if info.on_request),
         made_by=made_by,
         output_info=outputs,
         grants=grants,
         trigger=trigger,
     )
+
+
+def define_existing(of: AwsInfra[Any], *, settings: type[S], expand: Expand[S]) -> AwsInfra[S]:
+    return define_construct(
+        of.type + EXISTING,
+        made_by=Existing(of),
+        label=f"existing {of.label}",
+        settings=settings,
+        expand=expand,
+        outputs=of.output_info,
+        grants=of.grants,
+    )
+
+
+def _with_app_tags(expand: Expand[S]) -> Expand[S]:
+    def tagging(
+        construct: Construct[S], group: ResourceGroup, app: App
+    ) -> Mapping[str, Value] | None:
+        outputs = expand(construct, group, app)
+        for declared in app.all(app.types[APP_TAGS]):
+            for index, each in enumerate(group.resources):
+                if TAGS in each.resource.schema and declared.settings.tags:
+                    config = {**each.config, TAGS: declared.settings.tags}
+                    group.resources[index] = replace(each, config=config)
+        return outputs
+
+    return tagging
 
 
 def setting(help: str, default: Any = ..., *, unset: str = "") -> Any:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from notation_core.cloud.model.expansion import App
-from notation_core.cloud.model.values import Concat, Output, Ref, Value, map_leaves
+from notation_core.cloud.model.values import Concat, DeploymentValue, Output, Ref, Value, map_leaves
 from notation_core.cloud.providers.aws.declaring import AwsInfra
 
 REGION = "ap-southeast-2"
@@ -35,6 +35,8 @@ def estimated(value: Value, app: App) -> Value:
     def stand_in(leaf: Any) -> Value:
         if isinstance(leaf, Concat):
             return Concat(*estimated(leaf.parts, app))
+        if isinstance(leaf, DeploymentValue):
+            return {"aws.account": ACCOUNT, "aws.region": REGION}.get(leaf.name, leaf)
         return _stand_in(leaf, app) if isinstance(leaf, Output) else leaf
 
     return map_leaves(value, stand_in)
@@ -44,5 +46,17 @@ def _stand_in(output: Output, app: App) -> Value:
     infra = app.types[app.get(output.construct).type]
     if not isinstance(infra, AwsInfra):
         return noise(output.construct)
+    if output.name in infra.on_request or infra.is_existing:
+        return _as_given(output, app)
     info = infra.output_info.get(output.name)
     return info.estimate(output.construct) if info and info.estimate else output
+
+
+def _as_given(output: Output, app: App) -> Value:
+    """For what others own. A parameter's value could be of any length, so it counts as empty."""
+    if output.name == "id":
+        return output.construct
+    given = getattr(app.get(output.construct).settings, "arn", "")
+    if not isinstance(given, str):
+        return noise(output.construct)
+    return given.rpartition(":")[2] if output.name == "name" else given

@@ -3,19 +3,29 @@
 from __future__ import annotations
 
 import difflib
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from itertools import product
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, ValidationInfo
+from pydantic import AfterValidator, Discriminator, Field, PlainValidator, Tag, ValidationInfo
 
+from notation_core.cloud.model.expansion import App
 from notation_core.cloud.model.infra import Infra
-from notation_core.cloud.model.settings import Grant, Input, Settings
-from notation_core.cloud.model.values import Concat, Output, Value
+from notation_core.cloud.model.settings import ConstructRef, Grant, Input, Settings, Spelt
+from notation_core.cloud.model.values import Concat, Deferred, Output, Value
 from notation_core.cloud.providers.aws.declaring import AwsInfra, Grants, setting
+from notation_core.cloud.providers.aws.resources.iam import Allowance
 
 Types = Mapping[str, Infra[Any]]
+Conditions = dict[str, dict[str, list[Value]]]
+_OPERATOR = re.compile(
+    r"Null|(ForAllValues:|ForAnyValue:)?"
+    r"(String(Not)?(Equals(IgnoreCase)?|Like)|Arn(Not)?(Equals|Like)|(Not)?IpAddress"
+    r"|(Numeric|Date)((Not)?Equals|(Less|Greater)Than(Equals)?)|Bool|BinaryEquals)(IfExists)?"
+)
 
 
 def _offered(grant: Grant, types: Types) -> Grants:
@@ -52,7 +62,39 @@ def _check_grant(grant: Grant, info: ValidationInfo[Types]) -> Grant:
     for name in names:
         if not re.fullmatch(r"[A-Za-z0-9*]{1,64}", name) or not _matching(offered, name):
             raise ValueError(f"{name!r} is not an action on {target}: {_advice(offered, name)}")
-    return Grant(grant.construct, names)
+    return Grant(grant.construct, names, _checked_options(grant.options))
+
+
+def _checked_options(options: object) -> Conditions:
+    if options is None:
+        return {}
+    if not isinstance(options, dict) or options.keys() - {"conditions"}:
+        raise ValueError("after its actions, a grant takes only { conditions }")
+    return _checked_conditions(options.get("conditions", {}))
+
+
+def _checked_conditions(given: object) -> Conditions:
+    example = '{ StringEquals: { "aws:SourceVpc": "vpc-1" } }'
+    if not isinstance(given, dict) or not all(isinstance(v, dict) and v for v in given.values()):
+        raise ValueError(f"conditions are written as in IAM: {example}")
+    for operator, tests in given.items():
+        if not _OPERATOR.fullmatch(operator):
+            raise ValueError(f"{operator!r} is not one of IAM's operators, such as StringEquals")
+        for key in tests:
+            if not re.fullmatch(r"[^:\s]+:.+", key):
+                raise ValueError(f"the condition key {key!r} must name its service: {example}")
+    return {
+        operator: {key: _condition_values(key, value) for key, value in tests.items()}
+        for operator, tests in given.items()
+    }
+
+
+def _condition_values(key: str, given: object) -> list[Value]:
+    """As text, which is how IAM gives them back."""
+    values = given if isinstance(given, list) else [given]
+    if not values or not all(isinstance(each, str | int | float | Deferred) for each in values):
+        raise ValueError(f"the condition on {key} takes a value, an output or a list of them")
+    return [json.dumps(each) if isinstance(each, int | float) else each for each in values]
 
 
 def _check_action(action: str) -> str:
@@ -76,6 +118,9 @@ class Statement(Settings):
     resources: Annotated[
         list[Annotated[Input, AfterValidator(_check_resource)]], Field(min_length=1)
     ] = setting('ARNs, or `"*"`.')
+    conditions: Annotated[
+        Conditions, PlainValidator(_checked_conditions), Spelt("core.Conditions")
+    ] = setting("IAM's `Condition` block.", {})
 
 
 GrantOrStatement = Annotated[
@@ -85,22 +130,43 @@ GrantOrStatement = Annotated[
 ]
 
 
-def allowances(grant: Grant | Statement, types: Types) -> list[tuple[str, Value]]:
+def allowances(grant: Grant | Statement, app: App) -> list[Allowance]:
     """Each action that `grant` allows, with each resource that it applies to."""
     if isinstance(grant, Statement):
-        return [(action, resource) for action in grant.actions for resource in grant.resources]
-    offered, arn = _offered(grant, types), Output(grant.construct.id, "arn")
-    return [
-        (f"{offered.prefix}:{action}", Concat(arn, ending) if ending else arn)
-        for pattern in grant.actions
-        for action, ending in _matching(offered, pattern)
+        pairs = product(grant.actions, grant.resources)
+        return [Allowance(action, resource, grant.conditions) for action, resource in pairs]
+    offered, arn = _offered(grant, app.types), Output(grant.construct.id, "arn")
+    found = [each for pattern in grant.actions for each in _matching(offered, pattern)]
+    own = [
+        Allowance(f"{offered.prefix}:{action}", Concat(arn, end) if end else arn, grant.options)
+        for action, end in found
     ]
 
+    def any_of(patterns: str) -> bool:
+        return any(fnmatchcase(name, each) for name, _ in found for each in patterns.split())
 
-def describe(grant: Grant | Statement, types: Types) -> list[str]:
-    if isinstance(grant, Statement):
-        return [
-            f"{action} on {resource if isinstance(resource, str) else 'an output'}"
-            for action, resource in allowances(grant, types)
-        ]
-    return [f"{action} on {grant.construct.id}" for action, _ in allowances(grant, types)]
+    if any_of(offered.encrypting):
+        # SSM encrypts a small value directly.
+        direct = ["Encrypt"] if offered.prefix == "ssm" else []
+        own += key_allowances(grant.construct, ["Decrypt", "GenerateDataKey", *direct], app)
+    elif any_of(offered.decrypting):
+        own += key_allowances(grant.construct, ["Decrypt"], app)
+    return own
+
+
+def key_allowances(construct: ConstructRef, actions: Sequence[str], app: App) -> list[Allowance]:
+    """The function may use the construct's key, if it has one, only through its service."""
+    key = app.get(construct.id).settings.kms_key
+    service = _offered(Grant(construct, ()), app.types).prefix
+    through = {"StringLike": {"kms:ViaService": [f"{service}.*.amazonaws.com*"]}}
+    return [Allowance(f"kms:{action}", key, through) for action in actions if key]
+
+
+def describe(grant: Grant | Statement, app: App) -> Iterator[str]:
+    for action, resource, condition in allowances(grant, app):
+        if isinstance(grant, Statement):
+            target = resource if isinstance(resource, str) else "an output"
+        else:
+            target = grant.construct.id
+        keys = sorted(key for tests in (condition or {}).values() for key in tests)
+        yield f"{action} on {target}" + (f", depending on {', '.join(keys)}" if keys else "")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from notation_core.cloud.model.context import Context, Derivation
 from notation_core.cloud.model.errors import (
@@ -75,6 +75,16 @@ def create_and_await(
         create=lambda: create_once(look_up, create),
         settle=lambda: await_visible(context, look_up),
     )
+
+
+def is_managed(name: str, *sides: Mapping[str, Any]) -> bool:
+    """A setting that the app has never given may have been made by hand, and is left alone."""
+    return any(side.get(name) is not None for side in sides)
+
+
+def if_managed(context: Context, **fields: object) -> dict[str, Any]:
+    """Those of a read's fields that the app has set."""
+    return {name: value for name, value in fields.items() if is_managed(name, context.recorded)}
 
 
 def kept_name(derivation: Derivation, limit: int) -> dict[str, str]:

@@ -14,8 +14,11 @@ from notation_core.cloud.model.values import Ref
 from notation_core.cloud.providers.aws.resources.alias import Alias, TriggerType, alias_name
 from notation_core.cloud.providers.aws.resources.events import Target
 from notation_core.cloud.providers.aws.resources.function import Function
+from notation_core.cloud.providers.aws.resources.function_url import FunctionUrl
+from notation_core.cloud.providers.aws.resources.invoking import Provisioned
+from notation_core.cloud.providers.aws.resources.mappings import EventSourceMapping
+from notation_core.cloud.providers.aws.resources.permission import Permission
 from notation_core.cloud.providers.aws.resources.routes import Integration, Route
-from notation_core.cloud.providers.aws.resources.triggers import EventSourceMapping, Permission
 from notation_core.cloud.providers.aws.route_keys import shadows
 from notation_core.cloud.state.model import Record, new_token
 
@@ -69,7 +72,8 @@ def _served(
             entry.append(hashlib.sha256(others.encode()).hexdigest()[:16])
             served[integrations[values["integration"]].values["function_arn"]].append(entry)
         elif selected_by:
-            served[values["function_arn"]].append([values[name] for name in selected_by])
+            given = [values[name] for name in selected_by if values.get(name) is not None]
+            served[values["function_arn"]].append(given)
     return served
 
 
@@ -77,9 +81,11 @@ def through_aliases(definitions: Sequence[Definition]) -> Sequence[Definition]:
     parts = [
         _Part(d.id, d.resource.type, d.config, ref(d, "id"), _selected_by(d.resource))
         for d in definitions
+        if "alias" not in d.config
     ]
     shadowing = _shadowing(parts)
     served = _served(parts, shadowing)
+    warm = {d.config["function"]: d for d in definitions if d.resource is Provisioned}
     aliases = {
         each.id: Alias(
             _alias_id(each.id),
@@ -100,7 +106,7 @@ def through_aliases(definitions: Sequence[Definition]) -> Sequence[Definition]:
         config, after = dict(definition.config), definition.after
         function = config.get(_function_field(definition.resource))
         if isinstance(function, Ref) and function.target in aliases:
-            config["alias"] = ref(aliases[function.target], "name")
+            config.setdefault("alias", ref(aliases[function.target], "name"))
         if definition.resource is Target:
             config["enables_rule"] = ref(config["rule"].target, "enabled")
         if definition.resource is Route:
@@ -109,7 +115,14 @@ def through_aliases(definitions: Sequence[Definition]) -> Sequence[Definition]:
         return replace(definition, config=config, after=after)
 
     own = (linked(each) if _is_wiring(each.resource) else each for each in definitions)
-    return [*own, *aliases.values()]
+    return [_on_warm_version(each, warm) for each in (*own, *aliases.values())]
+
+
+def _on_warm_version(definition: Definition, warm: Mapping[Ref, Definition]) -> Definition:
+    if definition.resource not in (Alias, FunctionUrl) or definition.config["function"] not in warm:
+        return definition
+    version = ref(warm[definition.config["function"]], "version")
+    return replace(definition, config={**definition.config, "version": version})
 
 
 def _is_wiring(resource: ResourceType) -> bool:

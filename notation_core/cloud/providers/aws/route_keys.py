@@ -6,6 +6,7 @@ import re
 from functools import cache
 
 PARAMETER = re.compile(r"\{([A-Za-z0-9._-]+)(\+?)\}")
+FALLBACK = "$default"
 _GREEDY = 2
 
 
@@ -16,6 +17,8 @@ def shape(key: str) -> str:
 
 def looseness(key: str) -> tuple[bool, list[int], bool]:
     """The lowest wins: text beats `{name}`, which beats `{name+}`, and a method beats ANY."""
+    if key == FALLBACK:
+        return True, [_GREEDY + 1], True
     method, segments = _parts(key)
     kinds = [each.startswith("{") + each.endswith("+}") for each in segments]
     return _GREEDY in kinds, kinds, method == "ANY"
@@ -23,7 +26,7 @@ def looseness(key: str) -> tuple[bool, list[int], bool]:
 
 def shadows(key: str, other: str) -> bool:
     """Whether the route `key` takes some request that `other` would otherwise get."""
-    is_loose = "{" in other or other.startswith("ANY ")
+    is_loose = other == FALLBACK or "{" in other or other.startswith("ANY ")
     return is_loose and _overlap(key, other) and looseness(key) < looseness(other)
 
 
@@ -52,5 +55,7 @@ def _overlap(key: str, other: str) -> bool:
 
 @cache
 def _parts(key: str) -> tuple[str, list[str]]:
+    if key == FALLBACK:
+        return "ANY", ["{rest+}"]
     method, _, path = key.partition(" ")
     return method, path.split("/")[1:]

@@ -19,14 +19,15 @@ if TYPE_CHECKING:
 dynamodb: Service[DynamoDBClient] = Service(
     "dynamodb",
     reads="DescribeContinuousBackups DescribeTable DescribeTimeToLive ListTagsOfResource",
-    changes="""CreateTable DeleteTable TagResource UpdateContinuousBackups UpdateTable
-    UpdateTimeToLive""",
+    changes="""CreateTable DeleteTable TagResource UntagResource UpdateContinuousBackups
+    UpdateTable UpdateTimeToLive""",
 )
 
 events: Service[EventBridgeClient] = Service(
     "events",
-    reads="DescribeRule ListTagsForResource ListTargetsByRule",
-    changes="DeleteRule EnableRule PutRule PutTargets RemoveTargets TagResource",
+    reads="DescribeEventBus DescribeRule ListTagsForResource ListTargetsByRule",
+    changes="""CreateEventBus DeleteEventBus DeleteRule EnableRule PutRule PutTargets RemoveTargets
+    TagResource UntagResource""",
 )
 
 gateway: Service[ApiGatewayV2Client] = Service(
@@ -40,36 +41,48 @@ iam: Service[IAMClient] = Service(
     "iam",
     reads="GetRole GetRolePolicy ListAttachedRolePolicies ListRolePolicies",
     changes="""CreateRole DeleteRole DeleteRolePermissionsBoundary DeleteRolePolicy
-    DetachRolePolicy PutRolePermissionsBoundary PutRolePolicy TagRole UpdateAssumeRolePolicy""",
+    DetachRolePolicy PutRolePermissionsBoundary PutRolePolicy TagRole UntagRole
+    UpdateAssumeRolePolicy""",
 )
 
 lambda_: Service[LambdaClient] = Service(
     "lambda",
-    reads="""GetAlias GetEventSourceMapping GetFunction GetPolicy ListAliases
+    reads="""GetAlias GetEventSourceMapping GetFunction GetFunctionEventInvokeConfig
+    GetFunctionUrlConfig GetPolicy GetProvisionedConcurrencyConfig ListAliases
     ListEventSourceMappings ListFunctions ListTags ListVersionsByFunction""",
     changes="""AddPermission CreateAlias CreateEventSourceMapping CreateFunction DeleteAlias
     DeleteEventSourceMapping DeleteFunction DeleteFunctionConcurrency PublishVersion
     PutFunctionConcurrency RemovePermission TagResource UpdateAlias UpdateEventSourceMapping
-    UpdateFunctionCode UpdateFunctionConfiguration""",
+    UpdateFunctionCode UpdateFunctionConfiguration CreateFunctionUrlConfig DeleteFunctionUrlConfig
+    UpdateFunctionUrlConfig PutFunctionEventInvokeConfig DeleteFunctionEventInvokeConfig
+    PutProvisionedConcurrencyConfig DeleteProvisionedConcurrencyConfig UntagResource""",
+    not_found=("ProvisionedConcurrencyConfigNotFoundException",),
 )
 
 logs: Service[CloudWatchLogsClient] = Service(
     "logs",
     reads="DescribeLogGroups ListTagsForResource",
     changes="""CreateLogGroup DeleteLogGroup DeleteRetentionPolicy PutRetentionPolicy
-    TagResource""",
+    TagResource UntagResource""",
 )
 
 s3: Service[S3Client] = Service(
     "s3",
     reads="""GetBucketTagging GetBucketVersioning GetObject ListAllMyBuckets ListBucket
-    ListBucketVersions""",
+    ListBucketVersions GetBucketCORS GetBucketNotification GetEncryptionConfiguration
+    GetLifecycleConfiguration""",
     changes="""CreateBucket DeleteBucket DeleteObject DeleteObjectVersion PutBucketTagging
-    PutBucketVersioning PutObject""",
+    PutBucketVersioning PutObject PutBucketCORS PutBucketNotification PutEncryptionConfiguration
+    PutLifecycleConfiguration""",
+    not_found=(
+        "NoSuchCORSConfiguration",
+        "NoSuchLifecycleConfiguration",
+        "ServerSideEncryptionConfigurationNotFoundError",
+    ),
 )
 
 sqs: Service[SQSClient] = Service(
     "sqs",
     reads="GetQueueAttributes GetQueueUrl ListQueueTags ListQueues",
-    changes="CreateQueue DeleteQueue SetQueueAttributes TagQueue",
+    changes="CreateQueue DeleteQueue SetQueueAttributes TagQueue UntagQueue",
 )

@@ -5,8 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from notation_core.cloud.model.settings import HandlerRef
-from notation_core.cloud.model.values import Output, Value
+from notation_core.cloud.model.settings import ConstructRef, Grant, HandlerRef
+from notation_core.cloud.model.values import Concat, Output, Value
+
+Path = tuple[str | int, ...]
+# Stands for an API's ID in the route of a function URL, whose own ID is not known in time.
+URL_API = "url"
 
 
 @dataclass(frozen=True)
@@ -15,10 +19,16 @@ class ArnInEvent:
 
     noun: str
     """What the source is, as in the key `queueArn` of NOTATION_RUNTIME."""
-    path: tuple[str | int, ...]
+    path: Path
+    service: str = ""
+    """In its ARN, if another kind of event has the same path."""
+    selector_path: Path = ()
+    """To text that ends in `-` and a selector, if one source can lead to several handlers."""
+    event_path: Path = ()
+    """To what the handler gets, if the event comes in a wrapper of ours."""
 
-    def of(self, arn: Value) -> ByArn:
-        return ByArn(self.noun, arn)
+    def of(self, arn: Value, selector: str = "") -> ByArn:
+        return ByArn(self.noun, arn, selector)
 
 
 @dataclass(frozen=True)
@@ -28,10 +38,12 @@ class HandlerKind:
     name: str
     help: str
     event: type | str
-    """A TypedDict, or the name of a type in `sdk/types/runtime.d.ts`."""
+    """A TypedDict, or the name of a type that `sdk/types` has in `lambda.fn`."""
     result: str = "unknown"
     """In TypeScript, where `fn` is `@notation/aws/lambda.fn`."""
     source: ArnInEvent | None = None
+    maker: str = ""
+    """The type of the method, in `sdk/types/lambda.d.ts`, if it is not `Makes<event, result>`."""
 
 
 class Takes:
@@ -43,7 +55,8 @@ class Takes:
 
 @dataclass(frozen=True)
 class ByRoute:
-    api: str
+    api: str | None
+    """None for the function's URL."""
     key: str
 
 
@@ -51,6 +64,7 @@ class ByRoute:
 class ByArn:
     noun: str
     arn: Value
+    selector: str = ""
 
 
 @dataclass(frozen=True)
@@ -62,20 +76,35 @@ class Trigger:
     """How the function tells this source's events. None if they name their handler's export."""
     allows: Sequence[tuple[str, Value]] = ()
     """The actions that the function's role needs for it, each with a resource."""
+    grants: Sequence[Grant] = ()
+    """Likewise, as the user would write them."""
+    decrypts: ConstructRef | None = None
+    """The construct whose KMS key, if it has one, the role needs to read these events."""
     invoker: str | None = None
-    """The construct that has a statement in the function's own policy, if one does."""
+    """The construct that has a statement in the policy of the function's shared alias, if any."""
 
 
 def delivery(triggers: Iterable[Trigger], outputs: Mapping[str, Value]) -> Value:
     """What the function is told at deploy: a list for APIs, and one for each noun."""
     routes: dict[str, dict[str, str]] = {}
-    # Every delivery in state has `queues`, and one without would show as a change.
-    by_noun: dict[str, list[Value]] = {"queues": []}
+    by_source: dict[tuple[str, Value], dict[str, str]] = {}
     for trigger in triggers:
         entry, export = trigger.dispatch, trigger.handler.name
         if isinstance(entry, ByRoute):
-            routes.setdefault(entry.api, {})[entry.key] = export
+            routes.setdefault(entry.api or "", {})[entry.key] = export
         elif isinstance(entry, ByArn):
-            by_noun.setdefault(f"{entry.noun}s", []).append({"arn": entry.arn, "handler": export})
-    apis = [{"id": Output(api, "id"), "routes": routes[api]} for api in sorted(routes)]
+            by_source.setdefault((entry.noun, entry.arn), {})[entry.selector] = export
+
+    # Every delivery in state has `queues`, and one without would show as a change.
+    by_noun: dict[str, list[Value]] = {"queues": []}
+    for (noun, arn), exports in by_source.items():
+        entries = [(Concat(arn, f"#{selector}"), export) for selector, export in exports.items()]
+        if len(set(exports.values())) == 1:
+            entries = [(arn, entries[0][1])]
+        section = by_noun.setdefault(f"{noun}s", [])
+        section += ({"arn": source, "handler": export} for source, export in entries)
+    apis = [
+        {"id": Output(api, "id") if api else URL_API, "routes": routes[api]}
+        for api in sorted(routes)
+    ]
     return {"apis": apis, **by_noun, "outputs": outputs}

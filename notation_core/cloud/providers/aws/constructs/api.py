@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal
+from typing import Annotated
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
 from notation_core.cloud.model.definitions import Definition, ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct
-from notation_core.cloud.model.settings import Input, Settings, Spelt
+from notation_core.cloud.model.settings import Input, Settings
 from notation_core.cloud.model.values import Concat, Output, Value
 from notation_core.cloud.providers.aws.constructs.route import ApiRoute, RouteSettings
+from notation_core.cloud.providers.aws.cors import Cors
 from notation_core.cloud.providers.aws.declaring import (
     Factory,
     OutputInfo,
@@ -22,9 +24,11 @@ from notation_core.cloud.providers.aws.declaring import (
     setting,
 )
 from notation_core.cloud.providers.aws.estimates import REGION, noise
+from notation_core.cloud.providers.aws.resources.domains import ApiMapping, Domain
 from notation_core.cloud.providers.aws.resources.http_api import Api, Stage
+from notation_core.cloud.providers.aws.resources.logs import AccessLogs, RetentionDays
+from notation_core.cloud.providers.aws.resources.permission import Permission
 from notation_core.cloud.providers.aws.resources.routes import Authorizer, Integration, Route
-from notation_core.cloud.providers.aws.resources.triggers import Permission
 from notation_core.cloud.providers.aws.route_keys import covers, shadows
 from notation_core.shared.diagnostics import Note
 
@@ -33,41 +37,63 @@ _MAX_AUTHORIZERS = 10
 _LONGEST_WAIT_SECONDS = 30
 
 Routes = Sequence[Construct[RouteSettings]]
-Header = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")]
 
 
-def _check_origin(origin: Input) -> Input:
-    if isinstance(origin, str) and not re.fullmatch(r"\*|https?://[^/\s]+", origin):
-        raise ValueError(
-            'an origin is "*", or an http or https host with no path: "https://shop.test"'
-        )
-    return origin
+_LOG_FIELDS = {
+    "requestId": "requestId",
+    "time": "requestTime",
+    "ip": "identity.sourceIp",
+    "method": "httpMethod",
+    "route": "routeKey",
+    "status": "status",
+    "bytes": "responseLength",
+    "milliseconds": "responseLatency",
+    "error": "integrationErrorMessage",
+}
+_LOG_FORMAT = json.dumps({name: f"$context.{field}" for name, field in _LOG_FIELDS.items()})
 
 
-class Cors(Settings):
-    origins: Annotated[
-        list[Annotated[Input, AfterValidator(_check_origin)]], Field(min_length=1)
-    ] = setting('`"*"`, or http and https origins.')
-    methods: Annotated[
-        list[Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "*"]] | None,
-        Spelt("readonly string[]"),
-    ] = setting('In capitals, or `"*"`.', None, unset="the methods of the API's routes")
-    headers: list[Header] = setting(
-        "Those that a page may send.", ["authorization", "content-type"]
+def _check_host(name: Input) -> Input:
+    if isinstance(name, str) and not re.fullmatch(r"(\*\.)?([a-z0-9-]{1,63}\.)+[a-z0-9-]+", name):
+        raise ValueError('a domain is a host name in lower case, as in "api.shop.example"')
+    return name
+
+
+def _check_certificate(arn: Input) -> Input:
+    if isinstance(arn, str) and not re.fullmatch(r"arn:[\w-]+:acm:.+:certificate/[\w-]+", arn):
+        raise ValueError("a certificate is the ARN of one in ACM")
+    return arn
+
+
+def _check_format(format: str) -> str:
+    if "\n" in format or not re.search(r"\$context\.(requestId|extendedRequestId)", format):
+        raise ValueError("a format is one line, with $context.requestId in it")
+    return format
+
+
+class CustomDomain(Settings):
+    name: Annotated[Input, AfterValidator(_check_host)] = setting(
+        "One environment alone can have it. Point its DNS at `domainTarget`."
     )
-    expose_headers: list[Header] = setting("Those that a page may read.", [])
-    credentials: bool = setting(
-        'Lets a page send cookies. It cannot go with the origin `"*"`.', False
-    )
-    max_age: Annotated[int, Field(ge=0, le=86_400)] = setting(
-        "Seconds for which a browser keeps a preflight.", 0
+    certificate_arn: Annotated[Input, AfterValidator(_check_certificate)] = setting(
+        "A certificate for it, in ACM in the same region."
     )
 
-    @model_validator(mode="after")
-    def _credentials_name_their_origins(self) -> Cors:
-        if self.credentials and "*" in self.origins:
-            raise ValueError('credentials cannot be allowed for the origin "*": list the origins')
-        return self
+
+class Throttle(Settings):
+    rate: Annotated[float, Field(gt=0)] = setting("Requests a second.")
+    burst: Annotated[int, Field(ge=1)] = setting("Requests at one moment.")
+
+
+class AccessLogSettings(Settings):
+    retention_days: RetentionDays | None = setting(
+        "One of the periods that CloudWatch offers.", None, unset="for ever"
+    )
+    format: Annotated[str, AfterValidator(_check_format)] = setting(
+        "One line, of API Gateway's `$context` variables.",
+        _LOG_FORMAT,
+        unset="JSON with the request's ID, time, address, route, status, size and latency",
+    )
 
 
 class ApiSettings(Settings):
@@ -80,16 +106,21 @@ class ApiSettings(Settings):
 
     cors: Cors | None = setting("Lets pages on other origins call it.", None)
     description: Annotated[str, Field(max_length=1024)] = setting("Shown in AWS's console.", "")
+    domain: CustomDomain | None = setting("A name of your own for it, besides its `url`.", None)
+    throttle: Throttle | None = setting(
+        "Limits for each route. Requests beyond them get 429.", None, unset="the account's"
+    )
+    access_logs: AccessLogSettings | None = setting("Logs each request. `{}` turns it on.", None)
 
 
 def _expand(api: Construct[ApiSettings], group: ResourceGroup, app: App) -> Mapping[str, Value]:
-    routes = _distinct([item for item in app.all(ApiRoute) if item.settings.api.id == api.id], app)
+    routes = _distinct(app.attached_to(api.id, ApiRoute), app)
     cors = api.settings.cors and _cors_configuration(api.settings.cors, routes)
     if cors:
         _check_preflights(routes, app)
     made = group.add(Api, "", {"description": api.settings.description, "cors": cors})
     in_api = {"api_id": ref(made, "api_id")}
-    group.add(Stage, "stage", {**in_api, "auto_deploy": True})
+    group.add(Stage, "stage", {**in_api, **_stage_settings(api.settings, group)})
 
     connections: dict[str, tuple[Definition, Definition]] = {}
     authorizers: dict[str, Definition] = {}
@@ -122,7 +153,32 @@ def _expand(api: Construct[ApiSettings], group: ResourceGroup, app: App) -> Mapp
         if count > limit:
             message = f"the API {api.id} has {count} {what}, and API Gateway allows {limit}"
             app.report(message, api.site, "move some routes to another API")
-    return {"url": ref(made, "url"), "id": ref(made, "api_id")}
+    return {"url": ref(made, "url"), "id": ref(made, "api_id"), **_add_domain(api, made, group)}
+
+
+def _stage_settings(settings: ApiSettings, group: ResourceGroup) -> Mapping[str, Value]:
+    config: dict[str, Value] = {"auto_deploy": True}
+    if settings.throttle:
+        config["throttle"] = settings.throttle.model_dump()
+    if settings.access_logs:
+        logs = group.add(
+            AccessLogs, "logs", {"retention_days": settings.access_logs.retention_days}
+        )
+        config["access_logs"] = {"arn": ref(logs, "arn"), "format": settings.access_logs.format}
+    return config
+
+
+def _add_domain(
+    api: Construct[ApiSettings], made: Definition, group: ResourceGroup
+) -> Mapping[str, Value]:
+    """Its requests start only once the whole API is there."""
+    if api.settings.domain is None:
+        return {"domainTarget": "", "domainZoneId": ""}
+    parts = list(group.resources)
+    domain = group.add(Domain, "domain", dict(api.settings.domain))
+    mapping = {"domain": ref(domain, "name"), "api_id": ref(made, "api_id")}
+    group.add(ApiMapping, "mapping", mapping, after=parts)
+    return {"domainTarget": ref(domain, "target"), "domainZoneId": ref(domain, "zone_id")}
 
 
 def _distinct(routes: Routes, app: App) -> Routes:
@@ -189,15 +245,7 @@ def _connect(
 def _cors_configuration(cors: Cors, routes: Routes) -> Value:
     routed = {route.settings.method for route in routes}
     every = {"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"}
-    methods = (every if "ANY" in routed else routed) if cors.methods is None else set(cors.methods)
-    return {
-        "AllowOrigins": cors.origins,
-        "AllowMethods": sorted(methods),
-        "AllowHeaders": sorted({header.lower() for header in cors.headers}),
-        "ExposeHeaders": sorted({header.lower() for header in cors.expose_headers}),
-        "AllowCredentials": cors.credentials,
-        "MaxAge": cors.max_age,
-    }
+    return cors.configuration(every if "ANY" in routed else routed)
 
 
 HttpApi = define_construct(
@@ -212,5 +260,15 @@ HttpApi = define_construct(
             lambda id: f"https://{noise(id, 10)}.execute-api.{REGION}.amazonaws.com",
         ),
         "id": OutputInfo("The ID that API Gateway gave it.", lambda id: noise(id, 10)),
+        "domainTarget": OutputInfo(
+            "With `domain`: the host for its DNS record. Empty in an environment with none.",
+            lambda id: f"d-{noise(id, 10)}.execute-api.{REGION}.amazonaws.com",
+            needs="domain",
+        ),
+        "domainZoneId": OutputInfo(
+            "Likewise, the zone for an alias record in Route 53.",
+            lambda id: noise(id, 14),
+            needs="domain",
+        ),
     },
 )

@@ -33,18 +33,30 @@ from notation_core.cloud.providers.aws.declaring import (
     OutputInfo,
     define_construct,
 )
+from notation_core.cloud.providers.aws.entrances import failure_grants, retry_limits
 from notation_core.cloud.providers.aws.estimates import arn_start, estimated
 from notation_core.cloud.providers.aws.resources.code import Zip
 from notation_core.cloud.providers.aws.resources.function import Function
-from notation_core.cloud.providers.aws.resources.iam import Role, RolePolicy, statements_for
+from notation_core.cloud.providers.aws.resources.iam import (
+    Allowance,
+    Role,
+    RolePolicy,
+    statements_for,
+)
+from notation_core.cloud.providers.aws.resources.invoking import InvokeConfig, Provisioned
 from notation_core.cloud.providers.aws.resources.logs import LogGroup
-from notation_core.cloud.providers.aws.sources import Trigger, delivery
+from notation_core.cloud.providers.aws.sources import HandlerKind, Trigger, delivery
 
 _TRUST_LAMBDA = {
     "Effect": "Allow",
     "Principal": {"Service": "lambda.amazonaws.com"},
     "Action": "sts:AssumeRole",
 }
+_TRACING_ACTIONS = ("xray:PutTelemetryRecords", "xray:PutTraceSegments")
+_VPC_ACTIONS = """AssignPrivateIpAddresses CreateNetworkInterface DeleteNetworkInterface
+DescribeNetworkInterfaces DescribeSubnets UnassignPrivateIpAddresses"""
+# Only the calls of a function's own code have this key.
+_ONLY_FOR_LAMBDA = {"Null": {"lambda:SourceFunctionArn": ["true"]}}
 _LOG_ACTIONS = ("logs:CreateLogStream", "logs:PutLogEvents")
 # What fits in the 20 KB of a function's policy, with the longest names.
 _MAX_PERMISSIONS = 45
@@ -55,6 +67,12 @@ _ES_MODULE_FLAGS = "--experimental-require-module --experimental-detect-module"
 _FIRST_NODE_WITH_THE_FLAGS = 20
 
 Triggers = Sequence[Trigger]
+ANY_EVENT = HandlerKind(
+    "event",
+    "Needs no wiring. It gets, unchanged, each event that no other handler claims. One at most.",
+    "AnyEvent",
+    maker="MakesEventHandler",
+)
 
 
 def _triggers(function: str, app: App) -> Iterator[Trigger]:
@@ -64,8 +82,8 @@ def _triggers(function: str, app: App) -> Iterator[Trigger]:
             yield infra.trigger(source)
 
 
-def _by_handler(triggers: Triggers) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
+def _by_handler(triggers: Triggers, takes_the_rest: Sequence[str]) -> dict[str, list[str]]:
+    found = {name: ["any other event"] for name in takes_the_rest}
     for trigger in triggers:
         found.setdefault(trigger.handler.name, []).append(trigger.shown_as)
     return found
@@ -85,6 +103,9 @@ def _expand(
         "variables": _variables(function, app),
         "delivery": None if settings.code else delivery(triggers, app.reads(function.id)),
     }
+    takes_the_rest = [
+        name for name, kind in app.handlers(function.id).items() if kind == ANY_EVENT.name
+    ]
     config = {
         "name": ref(logs, "function_name"),
         "role": ref(role, "arn"),
@@ -96,16 +117,28 @@ def _expand(
         "description": settings.description,
         "layers": settings.layers,
         "reserved_concurrency": settings.reserved_concurrency,
+        "vpc": settings.vpc and dict(settings.vpc),
+        "tracing": settings.tracing or None,
+        "storage": settings.ephemeral_storage,
+        "kms_key": settings.kms_key,
+        "takes_any_event": bool(takes_the_rest) or None,
         **_with_early_outputs(environment, lambda other: _reads(other, function.id, app), app),
         "estimate": None if is_known(environment) else estimated(environment, app),
         **_code(function, group),
     }
     made = group.add(Function, "", config, after=[policy])
+    own = {"function": ref(made, "name")}
+    if limits := retry_limits(settings, function.site, app):
+        group.add(InvokeConfig, "retries", {**own, **limits})
+    if count := settings.provisioned_concurrency:
+        group.add(
+            Provisioned, "provisioned", {**own, "revision": ref(made, "revision"), "count": count}
+        )
     group.describe_function(
         timeout=settings.timeout,
         memory=settings.memory,
-        triggers=_by_handler(triggers),
-        grants=[line for grant in settings.grants for line in grants.describe(grant, app.types)],
+        triggers=_by_handler(triggers, takes_the_rest),
+        grants=[line for grant in settings.grants for line in grants.describe(grant, app)],
         code=settings.code.model_dump() if isinstance(settings.code, LocalCode) else None,
     )
     return {
@@ -128,6 +161,12 @@ def _check(function: Construct[FunctionSettings], triggers: Triggers, app: App) 
             f"the function {function.id} is built from its handlers, so it cannot have `code`",
             function.site,
             "remove `code`, or call lambda() in an infra module",
+        )
+    if function.settings.provisioned_concurrency and not triggers:
+        app.report(
+            f"{function.id} has no trigger, and callers by name never reach provisioned instances",
+            function.site,
+            "remove provisionedConcurrency, or give it a functionUrl",
         )
     invokers = {each.invoker for each in triggers if each.invoker}
     if len(invokers) > _MAX_PERMISSIONS:
@@ -168,6 +207,24 @@ def _code(function: Construct[FunctionSettings], group: ResourceGroup) -> Mappin
     return {"code": FunctionCode(function.id), "staging_bucket": ref(zipped, "bucket")}
 
 
+def _allowances(settings: FunctionSettings, triggers: Triggers, app: App) -> Iterator[Allowance]:
+    given = [*settings.grants, *failure_grants(settings)]
+    for trigger in triggers:
+        given += trigger.grants
+        yield from (Allowance(*pair) for pair in trigger.allows)
+        if trigger.decrypts:
+            yield from grants.key_allowances(trigger.decrypts, ["Decrypt"], app)
+    for grant in given:
+        yield from grants.allowances(grant, app)
+    # None of these can be limited to a resource.
+    if settings.tracing:
+        yield from (Allowance(action, "*") for action in _TRACING_ACTIONS)
+    if settings.vpc:
+        yield from (
+            Allowance(f"ec2:{name}", "*", _ONLY_FOR_LAMBDA) for name in _VPC_ACTIONS.split()
+        )
+
+
 def _policy(
     function: Construct[FunctionSettings],
     triggers: Triggers,
@@ -175,13 +232,11 @@ def _policy(
     logs: Definition,
     app: App,
 ) -> Mapping[str, Value]:
-    allowed = [pair for trigger in triggers for pair in trigger.allows]
-    for grant in function.settings.grants:
-        allowed += grants.allowances(grant, app.types)
+    allowed = list(_allowances(function.settings, triggers, app))
     estimated_logs = Concat(arn_start("logs") + "log-group:", ref(logs, "name"), ":*")
 
     def with_logs(arn: Value) -> Value:
-        return statements_for([*allowed, *((action, arn) for action in _LOG_ACTIONS)])
+        return statements_for([*allowed, *(Allowance(action, arn) for action in _LOG_ACTIONS)])
 
     return {
         "role": ref(role, "name"),

@@ -9,7 +9,10 @@ from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from notation_core.cloud.model.settings import Input, Named, Settings
 from notation_core.cloud.providers.aws.declaring import setting
+from notation_core.cloud.providers.aws.encryption import KmsKey
+from notation_core.cloud.providers.aws.entrances import Destination, EventAge, Retries
 from notation_core.cloud.providers.aws.grants import GrantOrStatement
+from notation_core.cloud.providers.aws.resources.logs import RetentionDays
 from notation_core.cloud.providers.aws.runtime_variable import RUNTIME_VARIABLE
 
 # Code may read these without being given them. `*` stands for the rest of a name.
@@ -26,10 +29,6 @@ _RUNTIME = re.compile(
     r"nodejs\d+\.x|(python|ruby)\d\.\d+|(java|dotnet)\d+(\.al\d+)?|provided\.al\d+"
 )
 _FILE_AND_FUNCTION = re.compile(r"(.*/)?[^./]+(\.[^./]+)+")
-_RETENTION_DAYS = (
-    *(1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365),
-    *(400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653),
-)
 
 
 def _check_variables(variables: dict[str, Input]) -> dict[str, Input]:
@@ -49,12 +48,6 @@ def _check_runtime(runtime: str) -> str:
     if not _RUNTIME.fullmatch(runtime):
         raise ValueError('a runtime is named like "nodejs24.x", "python3.13" or "provided.al2023"')
     return runtime
-
-
-def _check_retention(days: int) -> int:
-    if days not in _RETENTION_DAYS:
-        raise ValueError(f"CloudWatch takes one of {', '.join(map(str, _RETENTION_DAYS))}")
-    return days
 
 
 def _check_layer(layer: Input) -> Input:
@@ -94,6 +87,24 @@ Code = Annotated[
 ]
 
 
+def _ids(prefix: str) -> AfterValidator:
+    def check(id: Input) -> Input:
+        if isinstance(id, str) and not re.fullmatch(f"{prefix}-[0-9a-z]+", id):
+            raise ValueError(f'it takes IDs such as "{prefix}-0a1b2c3d"')
+        return id
+
+    return AfterValidator(check)
+
+
+class Vpc(Settings):
+    subnet_ids: Annotated[
+        list[Annotated[Input, _ids("subnet")]], Field(min_length=1, max_length=16)
+    ] = setting("Where it runs.")
+    security_group_ids: Annotated[
+        list[Annotated[Input, _ids("sg")]], Field(min_length=1, max_length=5)
+    ] = setting("What it may reach.")
+
+
 class LambdaSettings(Settings):
     """What a function takes, wherever its code comes from."""
 
@@ -108,7 +119,7 @@ class LambdaSettings(Settings):
         "A runtime other than Node needs `code`.", "nodejs24.x"
     )
     description: Annotated[str, Field(max_length=256)] = setting("Shown in AWS's console.", "")
-    log_retention_days: Annotated[int, AfterValidator(_check_retention)] | None = setting(
+    log_retention_days: RetentionDays | None = setting(
         "One of the periods that CloudWatch offers.", None, unset="for ever"
     )
     reserved_concurrency: Annotated[int, Field(ge=0)] | None = setting(
@@ -120,6 +131,38 @@ class LambdaSettings(Settings):
     permissions_boundary: Annotated[Input, AfterValidator(_check_boundary)] | None = setting(
         "The ARN of a managed policy that caps what its role may do.", None
     )
+    vpc: Vpc | None = setting(
+        "Runs it in a VPC, where AWS's services need an endpoint or NAT.", None
+    )
+    tracing: bool = setting("Sends traces to X-Ray.", False)
+    ephemeral_storage: Annotated[int, Field(ge=512, le=10_240)] | None = setting(
+        "Megabytes in `/tmp`.", None, unset="`512`"
+    )
+    provisioned_concurrency: Annotated[int, Field(ge=0)] = setting(
+        "Instances that are kept ready for its triggers, which AWS charges for.", 0
+    )
+    kms_key: KmsKey | None = setting("The ARN of a KMS key to encrypt its variables with.", None)
+    retries: Retries | None = setting(
+        "How often a failed [asynchronous event](events.md#failures) is tried again.",
+        None,
+        unset="`2`",
+    )
+    max_event_age: EventAge | None = setting(
+        "Seconds for which one may wait.", None, unset="6 hours"
+    )
+    on_failure: Destination | None = setting("Gets each one that is given up.", None)
+
+    same_in_every_environment = ("architecture",)
+
+    @model_validator(mode="after")
+    def _has_room_for_two_versions(self) -> LambdaSettings:
+        reserved, needed = self.reserved_concurrency, 2 * self.provisioned_concurrency
+        if reserved is not None and reserved < needed:
+            raise ValueError(
+                f"reservedConcurrency must be at least {needed}, twice provisionedConcurrency: "
+                "a deploy has the old version and the new ready at once"
+            )
+        return self
 
 
 class FunctionSettings(LambdaSettings):

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, model_validator
-from typing_extensions import NotRequired, TypedDict
+from pydantic import AfterValidator, Field, model_validator
 
-from notation_core.cloud.model.definitions import ref
+from notation_core.cloud.model.definitions import Definition, ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct
-from notation_core.cloud.model.settings import ConstructRef, HandlerRef, OfType, Settings
+from notation_core.cloud.model.settings import ConstructRef, HandlerRef, Input, OfType, Settings
 from notation_core.cloud.model.values import Output, Value
 from notation_core.cloud.providers.aws.declaring import (
     OWN_ID,
@@ -20,12 +19,17 @@ from notation_core.cloud.providers.aws.declaring import (
     Method,
     OutputInfo,
     define_construct,
+    define_existing,
     retain_setting,
     setting,
 )
+from notation_core.cloud.providers.aws.encryption import ITS_KMS_KEY, KMS_KEY, KmsKey
+from notation_core.cloud.providers.aws.entrances import is_fifo
 from notation_core.cloud.providers.aws.estimates import ACCOUNT, REGION, arn_start, name_after
-from notation_core.cloud.providers.aws.resources.sqs import Queue
-from notation_core.cloud.providers.aws.resources.triggers import EventSourceMapping
+from notation_core.cloud.providers.aws.existing import LOOKUP
+from notation_core.cloud.providers.aws.patterns import Filters, filters_setting
+from notation_core.cloud.providers.aws.resources.mappings import EventSourceMapping
+from notation_core.cloud.providers.aws.resources.sqs import QUEUE_ARN, ExistingQueue, Queue
 from notation_core.cloud.providers.aws.sources import ArnInEvent, HandlerKind, Takes, Trigger
 from notation_core.shared.diagnostics import Note
 
@@ -38,34 +42,13 @@ _TIMEOUTS_TO_HIDE_FOR = 6
 _CONSUMER_ACTIONS = ("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
 
 
-class MessageAttribute(TypedDict):
-    dataType: str
-    stringValue: NotRequired[str]
-    binaryValue: NotRequired[str]
-
-
-class QueueMessage(TypedDict):
-    messageId: str
-    body: str
-    receiptHandle: NotRequired[str]
-    md5OfBody: NotRequired[str]
-    eventSource: NotRequired[str]
-    eventSourceARN: NotRequired[str]
-    awsRegion: NotRequired[str]
-    attributes: NotRequired[dict[str, str]]
-    messageAttributes: NotRequired[dict[str, MessageAttribute]]
-
-
-class QueueEvent(TypedDict):
-    Records: list[QueueMessage]
-
-
 _QUEUE_ARN = ArnInEvent("queue", ("Records", 0, "eventSourceARN"))
 QUEUE_MESSAGE = HandlerKind(
     "queueMessage",
     "For `queue.consume`. Throwing retries the whole batch, and a `BatchResult` part of it.",
-    QueueEvent,
+    "QueueEvent",
     source=_QUEUE_ARN,
+    maker="Makes<fn.ReceivedQueueEvent, unknown, fn.QueueEvent>",
 )
 
 
@@ -88,6 +71,7 @@ class ConsumerSettings(Settings):
     max_concurrency: Annotated[int, Field(ge=2, le=1000)] | None = setting(
         "The most batches that are handled at once.", None
     )
+    filters: Filters = filters_setting("**Lambda deletes the others.**")
 
     @model_validator(mode="after")
     def _large_batches_wait(self) -> ConsumerSettings:
@@ -100,10 +84,12 @@ Consumers = Sequence[Construct[ConsumerSettings]]
 
 
 def _trigger(consumer: Construct[ConsumerSettings]) -> Trigger:
-    queue = consumer.settings.queue.id
-    arn = Output(queue, "arn")
+    queue = consumer.settings.queue
+    arn = Output(queue.id, "arn")
     allows = [(action, arn) for action in _CONSUMER_ACTIONS]
-    return Trigger(consumer.settings.handler, f"queue {queue}", _QUEUE_ARN.of(arn), allows)
+    return Trigger(
+        consumer.settings.handler, f"queue {queue.id}", _QUEUE_ARN.of(arn), allows, decrypts=queue
+    )
 
 
 class DeadLetter(Settings):
@@ -138,6 +124,7 @@ class QueueSettings(Settings):
         "How long a new message stays hidden.", 0
     )
     dead_letter: DeadLetter | None = setting("Sets aside the messages that keep failing.", None)
+    kms_key: KmsKey | None = KMS_KEY
     retain: bool = retain_setting()
 
     @model_validator(mode="after")
@@ -147,9 +134,24 @@ class QueueSettings(Settings):
         return self
 
 
+class ExistingQueueSettings(Settings):
+    """A queue that [others own](existing.md).
+
+    ```ts
+    export const jobs = queue.existing({
+      id: "jobs",
+      arn: "arn:aws:sqs:eu-west-1:111122223333:jobs",
+    });
+    ```
+    """
+
+    arn: Annotated[Input, AfterValidator(QUEUE_ARN.check)] = setting(f"`{QUEUE_ARN.help}`.")
+    kms_key: KmsKey | None = ITS_KMS_KEY
+
+
 def _expand(queue: Construct[QueueSettings], group: ResourceGroup, app: App) -> Mapping[str, Value]:
     settings = queue.settings
-    consumers = [item for item in app.all(Consumer) if item.settings.queue.id == queue.id]
+    consumers = app.attached_to(queue.id, Consumer)
     made = group.add(
         Queue,
         "",
@@ -160,12 +162,41 @@ def _expand(queue: Construct[QueueSettings], group: ResourceGroup, app: App) -> 
             "retention_seconds": _retention(queue, app),
             "delay_seconds": settings.delay_seconds,
             "dead_letter": _dead_letter(queue, app),
+            "kms_key": settings.kms_key,
             "retain": settings.retain or None,
         },
     )
+    return _wire(queue, made, group, app)
+
+
+def _expand_existing(
+    queue: Construct[ExistingQueueSettings], group: ResourceGroup, app: App
+) -> Mapping[str, Value]:
+    consumers = app.attached_to(queue.id, Consumer)
+    timeouts = [app.get(each.settings.handler.function).settings.timeout for each in consumers]
+    config = {
+        "given": queue.settings.arn,
+        "is_wired": bool(consumers),
+        "longest_timeout": max(timeouts, default=0),
+    }
+    return _wire(queue, group.add(ExistingQueue, LOOKUP, config), group, app)
+
+
+def _wire(
+    queue: Construct[Any], made: Definition, group: ResourceGroup, app: App
+) -> Mapping[str, Value]:
+    consumers = app.attached_to(queue.id, Consumer)
     for consumer in consumers:
         wiring, function = consumer.settings, app.get(consumer.settings.handler.function)
-        if settings.fifo and (wiring.batch_size > 10 or wiring.batch_window):
+        if wiring.filters and len(consumers) > 1:
+            other = next(each for each in consumers if each is not consumer)
+            app.report(
+                f"these filters would delete messages of {queue.id} that its other consumer wants",
+                consumer.site,
+                "a message goes to one consumer only: give each a queue of its own",
+                [Note("the other consumer is declared here", other.site)],
+            )
+        if is_fifo(queue) and (wiring.batch_size > 10 or wiring.batch_window):
             app.report(
                 f"{queue.id} is a FIFO queue, so a batch has at most 10 messages and cannot wait",
                 consumer.site,
@@ -179,6 +210,7 @@ def _expand(queue: Construct[QueueSettings], group: ResourceGroup, app: App) -> 
             "batch_window": wiring.batch_window,
             "max_concurrency": wiring.max_concurrency,
             "partial_failures": True,
+            "filters": wiring.filters or None,
         }
         group.add(EventSourceMapping, (function, "consumer"), config, site=consumer.site)
     return {"url": ref(made, "url"), "arn": ref(made, "arn"), "id": queue.id}
@@ -215,15 +247,15 @@ def _dead_letter(queue: Construct[QueueSettings], app: App) -> Value:
     if dead_letter is None:
         return None
     target = app.get(dead_letter.queue.id)
-    if target.settings.fifo != queue.settings.fifo:
+    if is_fifo(target) not in (None, queue.settings.fifo):
         app.report(
             f"only one of {queue.id} and its dead-letter queue {target.id} is a FIFO queue",
             queue.site,
             "set fifo: true on both, or on neither",
             [Note("the dead-letter queue is declared here", target.site)],
         )
-    kept, kept_there = _retention(queue, app), _retention(target, app)
-    if kept_there <= kept and kept_there < _LONGEST_RETENTION:
+    kept_there = _LONGEST_RETENTION if dead_letter.queue.is_existing else _retention(target, app)
+    if kept_there <= _retention(queue, app) and kept_there < _LONGEST_RETENTION:
         app.report(
             f"the dead-letter queue {target.id} keeps messages no longer than {queue.id} does, "
             "so one may expire as it arrives",
@@ -261,7 +293,12 @@ SqsQueue = define_construct(
             "DeleteMessageBatch": "DeleteMessage",
             "ChangeMessageVisibilityBatch": "ChangeMessageVisibility",
         },
+        decrypting="ReceiveMessage",
+        encrypting="SendMessage StartMessageMoveTask",
     ),
+)
+ExistingSqsQueue = define_existing(
+    SqsQueue, settings=ExistingQueueSettings, expand=_expand_existing
 )
 
 Consumer = define_construct(

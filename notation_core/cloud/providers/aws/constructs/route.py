@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from notation_core.cloud.model.infra import Construct
 from notation_core.cloud.model.settings import (
@@ -18,28 +18,32 @@ from notation_core.cloud.model.settings import (
     Spelt,
 )
 from notation_core.cloud.providers.aws.declaring import Helper, define_construct, setting
-from notation_core.cloud.providers.aws.route_keys import PARAMETER, shape
+from notation_core.cloud.providers.aws.route_keys import FALLBACK, PARAMETER, shape
 from notation_core.cloud.providers.aws.sources import ByRoute, HandlerKind, Takes, Trigger
 
 HttpMethod = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "ANY"], Named("Method")
 ]
 
-_REPLY = "fn.ApiReply | string"
 API_REQUEST = HandlerKind(
-    "apiRequest", "For any route. It gives a reply or a string.", "ApiRequest", _REPLY
+    "apiRequest",
+    "For any route, or a function URL. It gives a reply or a string.",
+    "ApiRequest",
+    maker="MakesApiHandler",
 )
 JWT_API_REQUEST = HandlerKind(
     "jwtAuthorizedApiRequest",
-    "The same, for a route with a JWT authorizer.",
+    "For a route with a JWT authorizer, whose claims it gets.",
     "JwtApiRequest",
-    _REPLY,
+    maker="MakesJwtHandler",
 )
 
 _TEXT_SEGMENT = re.compile(r"[A-Za-z0-9._~:@!$&'()+,;=%-]+")
 
 
 def _check_path(path: str) -> str:
+    if path == FALLBACK:
+        return path
     if not path.startswith("/"):
         raise ValueError('a path starts with "/", as in "/orders/{id}"')
     segments = path.split("/")[1:] if path != "/" else []
@@ -74,6 +78,7 @@ class JwtAuthorizer(Settings):
     audience: Annotated[
         list[Input],
         Field(min_length=1, max_length=50),
+        BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
         Spelt("core.Input<string> | readonly core.Input<string>[]"),
     ] = setting("A token must be meant for one of these.")
     scopes: Annotated[
@@ -93,12 +98,14 @@ class RouteSettings(Settings):
     ```
 
     A router has `get`, `post`, `put`, `patch`, `delete`, `head`, `options` and `any`. In a path,
-    `{id}` takes one segment and a final `{rest+}` takes all that follow. `withJWTAuthorizer`
-    returns a new router whose routes need a token, and leaves the first as it was.
+    `{id}` takes one segment and a final `{rest+}` takes all that follow. `fallback(handler)`
+    takes every request that no route does, as [a framework](frameworks.md) wants.
+    `withJWTAuthorizer` returns a new router whose routes need a token, and leaves the first
+    as it was.
 
-    With `cors`, an `any` route that needs a token also needs an `options` route that does not, for
-    preflights. An API waits 30 seconds for a reply, so a route to a function with a longer
-    `timeout` gets a warning.
+    With `cors`, an `any` or fallback route that needs a token also needs an `options` route that
+    does not, for preflights. An API waits 30 seconds for a reply, so a route to a function with a
+    longer `timeout` gets a warning.
     """
 
     api: Annotated[ConstructRef, OfType("aws/api")]
@@ -107,9 +114,15 @@ class RouteSettings(Settings):
     handler: Annotated[HandlerRef, Takes(API_REQUEST, JWT_API_REQUEST)]
     authorizer: JwtAuthorizer | None = None
 
+    @model_validator(mode="after")
+    def _fallback_takes_any_method(self) -> RouteSettings:
+        if self.path == FALLBACK and self.method != "ANY":
+            raise ValueError(f"{FALLBACK} takes every method: write router(api).fallback(handler)")
+        return self
+
     @property
     def key(self) -> str:
-        return f"{self.method} {self.path}"
+        return FALLBACK if self.path == FALLBACK else f"{self.method} {self.path}"
 
     @property
     def shape(self) -> str:

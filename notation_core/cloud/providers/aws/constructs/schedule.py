@@ -1,4 +1,4 @@
-"""`schedule()`: a rule, its permission to invoke the function, and its target."""
+"""`schedule()`: a rule that fires by the clock."""
 
 from __future__ import annotations
 
@@ -8,14 +8,13 @@ from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Annotated
 
-from pydantic import Field, PlainValidator
-from typing_extensions import TypedDict
+from pydantic import PlainValidator
 
-from notation_core.cloud.model.definitions import ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct
 from notation_core.cloud.model.settings import HandlerRef, Settings, Spelt
-from notation_core.cloud.model.values import Output, Value
+from notation_core.cloud.model.values import Value
+from notation_core.cloud.providers.aws.constructs.rule import add_target
 from notation_core.cloud.providers.aws.declaring import (
     OWN_ID,
     Factory,
@@ -23,9 +22,17 @@ from notation_core.cloud.providers.aws.declaring import (
     define_construct,
     setting,
 )
+from notation_core.cloud.providers.aws.entrances import (
+    MAX_EVENT_AGE,
+    ON_FAILURE,
+    RETRIES,
+    Destination,
+    EventAge,
+    Retries,
+    failure_grants,
+)
 from notation_core.cloud.providers.aws.estimates import arn_start, name_after
-from notation_core.cloud.providers.aws.resources.events import Rule, Target
-from notation_core.cloud.providers.aws.resources.triggers import Permission
+from notation_core.cloud.providers.aws.resources.events import Rule
 from notation_core.cloud.providers.aws.sources import HandlerKind, Takes, Trigger
 from notation_core.cloud.providers.aws.timing import Cron, once_expression, rate_expression
 
@@ -57,13 +64,21 @@ def _expression(timing: object) -> str:
     raise ValueError('make it with rate(5, "minutes"), cron("0 3 * * ? *") or once(time)')
 
 
-class ScheduledEvent(TypedDict):
-    time: Annotated[str, Field(description="When the schedule fired, in ISO 8601.")]
-
-
 SCHEDULED_EVENT = HandlerKind(
-    "eventBridgeScheduledEvent", "For `schedule`. Its result is ignored.", ScheduledEvent
+    "eventBridgeScheduledEvent",
+    "For `schedule`. Throwing has the event tried again.",
+    "ScheduledEvent",
+    maker="Makes<fn.ReceivedScheduledEvent, unknown, fn.ScheduledEvent>",
 )
+# A template replaces the whole of EventBridge's event, so it repeats that.
+_AS_SENT = {
+    **{name: f"<{name}>" for name in ("time", "id", "account", "region")},
+    "version": "0",
+    "source": "aws.events",
+    "detail-type": "Scheduled Event",
+    "resources": ["<aws.events.rule-arn>"],
+    "detail": {},
+}
 
 
 class ScheduleSettings(Settings):
@@ -87,41 +102,31 @@ class ScheduleSettings(Settings):
     )
     handler: Annotated[HandlerRef, Takes(SCHEDULED_EVENT)] = setting("What it runs.")
     enabled: bool = setting("`false` pauses it.", True)
+    retries: Retries | None = RETRIES
+    max_event_age: EventAge | None = MAX_EVENT_AGE
+    on_failure: Destination | None = ON_FAILURE
 
 
 def _trigger(schedule: Construct[ScheduleSettings]) -> Trigger:
     settings = schedule.settings
-    return Trigger(settings.handler, settings.schedule, dispatch=None, invoker=schedule.id)
+    return Trigger(
+        settings.handler, settings.schedule, dispatch=None, grants=failure_grants(settings)
+    )
 
 
 def _input_template(export: str) -> str:
     # EventBridge would take `<name>` in an export for a placeholder.
     name = json.dumps(export).replace("<", "\\u003c")
-    return f'{{"export":{name},"time":"<time>"}}'
+    rest = json.dumps(_AS_SENT, separators=(",", ":")).removeprefix("{")
+    return f'{{"export":{name},{rest}'
 
 
 def _expand(
     schedule: Construct[ScheduleSettings], group: ResourceGroup, app: App
 ) -> Mapping[str, Value]:
     settings = schedule.settings
-    function = app.get(settings.handler.function)
     rule = group.add(Rule, "", {"schedule": settings.schedule, "enabled": settings.enabled})
-    permission = group.add(
-        Permission,
-        (function, "permission"),
-        {
-            "function": Output(function.id, "name"),
-            "service": "events.amazonaws.com",
-            "source_arn": ref(rule, "arn"),
-        },
-    )
-    target = {
-        "rule": ref(rule, "name"),
-        "function_arn": Output(function.id, "arn"),
-        "input_template": _input_template(settings.handler.name),
-    }
-    group.add(Target, "target", target, after=[permission])
-    return {"arn": ref(rule, "arn"), "name": ref(rule, "name"), "id": schedule.id}
+    return add_target(rule, schedule, _input_template(settings.handler.name), group, app)
 
 
 Schedule = define_construct(

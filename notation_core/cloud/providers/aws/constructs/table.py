@@ -3,26 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from notation_core.cloud.model.definitions import ref
+from notation_core.cloud.model.definitions import Definition, ref
 from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct
-from notation_core.cloud.model.settings import Settings
+from notation_core.cloud.model.settings import Input, Settings
 from notation_core.cloud.model.values import Value
+from notation_core.cloud.providers.aws.constructs.stream import (
+    STREAM,
+    StreamConsumer,
+    add_consumers,
+)
 from notation_core.cloud.providers.aws.declaring import (
     OWN_ID,
     Factory,
     Grants,
     OutputInfo,
     define_construct,
+    define_existing,
     retain_setting,
     setting,
 )
+from notation_core.cloud.providers.aws.encryption import ITS_KMS_KEY, KMS_KEY, KmsKey
 from notation_core.cloud.providers.aws.estimates import arn_start, name_after
-from notation_core.cloud.providers.aws.resources.dynamodb import Table
+from notation_core.cloud.providers.aws.existing import LOOKUP
+from notation_core.cloud.providers.aws.resources.dynamodb import TABLE_ARN, ExistingTable, Table
+from notation_core.cloud.providers.aws.resources.streams import Stream
 
 Attribute = Annotated[str, Field(min_length=1, max_length=255)]
 
@@ -62,6 +71,7 @@ class TableSettings(Settings):
         None,
         unset="on for a new table, and a deployed one stays as it is",
     )
+    kms_key: KmsKey | None = KMS_KEY
     retain: bool = retain_setting()
 
     @model_validator(mode="after")
@@ -82,12 +92,56 @@ class TableSettings(Settings):
         return self
 
 
-def _expand(table: Construct[TableSettings], group: ResourceGroup, _: App) -> Mapping[str, Value]:
-    config = table.settings.model_dump()
-    config["indexes"] = {index.pop("name"): index for index in config["indexes"]}
-    config["retain"] = table.settings.retain or None
-    made = group.add(Table, "", config)
+class ExistingTableSettings(Settings):
+    """A table that [others own](existing.md).
+
+    ```ts
+    export const users = table.existing({
+      id: "users",
+      arn: "arn:aws:dynamodb:eu-west-1:111122223333:table/users",
+    });
+    ```
+    """
+
+    arn: Annotated[Input, AfterValidator(TABLE_ARN.check)] = setting(f"`{TABLE_ARN.help}`.")
+    kms_key: KmsKey | None = ITS_KMS_KEY
+    partition_key: Key = setting(
+        "Only for the empty stand-in that `dev` makes.", Key.model_construct(name="id")
+    )
+    sort_key: Key | None = setting("Likewise.", None)
+    indexes: list[Index] = setting("Likewise.", [])
+
+
+def _shape(settings: TableSettings | ExistingTableSettings) -> dict[str, Value]:
+    shape = settings.model_dump(include={"partition_key", "sort_key", "indexes"})
+    return {**shape, "indexes": {index.pop("name"): index for index in shape["indexes"]}}
+
+
+def _outputs(table: Construct[Any], made: Definition) -> Mapping[str, Value]:
     return {"name": ref(made, "name"), "arn": ref(made, "arn"), "id": table.id}
+
+
+def _expand(table: Construct[TableSettings], group: ResourceGroup, app: App) -> Mapping[str, Value]:
+    settings = table.settings
+    config = {**dict(settings), **_shape(settings), "retain": settings.retain or None}
+    made = group.add(Table, "", config)
+    if app.attached_to(table.id, StreamConsumer):
+        stream = group.add(Stream, STREAM, {"table": ref(made, "name")})
+        add_consumers(table, ref(stream, "arn"), group, app)
+    return _outputs(table, made)
+
+
+def _expand_existing(
+    table: Construct[ExistingTableSettings], group: ResourceGroup, app: App
+) -> Mapping[str, Value]:
+    config = {
+        "given": table.settings.arn,
+        "is_wired": bool(app.attached_to(table.id, StreamConsumer)),
+        "stand_in": _shape(table.settings),
+    }
+    found = group.add(ExistingTable, LOOKUP, config)
+    add_consumers(table, ref(found, "stream_arn"), group, app)
+    return _outputs(table, found)
 
 
 DynamoTable = define_construct(
@@ -115,5 +169,9 @@ DynamoTable = define_construct(
             "TransactWriteItems": "PutItem, UpdateItem, DeleteItem and ConditionCheckItem",
             "ExecuteStatement": "PartiQLSelect, PartiQLInsert, PartiQLUpdate and PartiQLDelete",
         },
+        decrypting="*",
     ),
+)
+ExistingDynamoTable = define_existing(
+    DynamoTable, settings=ExistingTableSettings, expand=_expand_existing
 )

@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 # Stands for the triggers of an adopted alias, if they are not those of the app.
 _OTHERS = [["unknown"]]
+# Given if provisioned concurrency has published the version already.
+VERSION = param(str, optional=True, hidden=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,14 +80,19 @@ def _noted(alias: Mapping[str, Any]) -> dict[str, str]:
     return {name: value for name, _, value in pairs}
 
 
-def _read(key: Fields, context: Context) -> Fields:
+def _owner(params: Fields, context: Context) -> str | None:
+    """Tells an alias that one source has to itself from the function's others."""
+    return _digest([context.first_id]) if params.get("is_dedicated") else None
+
+
+def read(key: Fields, context: Context) -> Fields:
     alias = lambda_(context).get_alias(FunctionName=key["function"], Name=key["name"])
     noted = _noted(alias)
     has_moved = alias["FunctionVersion"] != noted.get("version")
     return {"revision": "" if has_moved else noted.get("revision", "")}
 
 
-def _publish(params: Fields, context: Context) -> str:
+def publish(params: Fields, context: Context) -> str:
     """Lambda gives the last version again if nothing has changed since."""
     name = params["function"]
     version: FunctionConfigurationResponseTypeDef | FunctionConfigurationTypeDef
@@ -102,9 +109,11 @@ def _publish(params: Fields, context: Context) -> str:
     return str(version["Version"])
 
 
-def _point(name: str, params: Fields, context: Context, *, is_new: bool) -> None:
-    version = _publish(params, context)
+def point(name: str, params: Fields, context: Context, *, is_new: bool) -> None:
+    version = params.get("version") or publish(params, context)
     noted = f"version={version} revision={params['revision']} serves={_digest(params['serves'])}"
+    if owner := _owner(params, context):
+        noted += f" for={owner}"
     call = lambda_(context).create_alias if is_new else lambda_(context).update_alias
     call(
         FunctionName=params["function"],
@@ -114,26 +123,27 @@ def _point(name: str, params: Fields, context: Context, *, is_new: bool) -> None
     )
 
 
-def _create(params: Fields, context: Context) -> Fields:
+def create(params: Fields, context: Context) -> Fields:
     key = {"function": params["function"], "name": alias_name(context.token)}
     # An attempt whose reply was lost may have made it.
-    if not (context.callback and _find(params, context)):
-        _point(key["name"], params, context, is_new=True)
+    if not (context.callback and find(params, context)):
+        point(key["name"], params, context, is_new=True)
     return key
 
 
-def _find(params: Fields, context: Context) -> Fields | None:
+def find(params: Fields, context: Context) -> Fields | None:
     key = {"function": params["function"], "name": alias_name(context.token)}
     with suppress(ResourceNotFoundError):
-        _read(key, context)
+        read(key, context)
         return key
     return None
 
 
-def _discover(params: Fields, context: Context) -> Found | None:
+def discover(params: Fields, context: Context) -> Found | None:
     aliases = aliases_of(str(params["function"]), context)
     wanted = _digest(params["serves"]) if is_known(params["serves"]) else None
     ours = [each for each in aliases if marked_token(each.get("Description"))]
+    ours = [each for each in ours if _noted(each).get("for") == _owner(params, context)]
     if not ours:
         return None
     alias = max(ours, key=lambda a: (_noted(a).get("serves") == wanted, int(_noted(a)["version"])))
@@ -147,6 +157,8 @@ Alias = define_resource(
     schema={
         "function": param(str, secondary_key=True),
         "revision": param(str, hidden=True),
+        "version": VERSION,
+        "is_dedicated": param(bool, optional=True, hidden=True, volatile=True),
         # New code may take over only the triggers that it was built for. If any has gone or
         # changed, a second alias is made, and each trigger moves to it in a call of its own.
         "serves": param(
@@ -157,14 +169,14 @@ Alias = define_resource(
         ),
         "name": computed(str, primary_key=True),
     },
-    create=_create,
-    read=_read,
-    update=lambda key, _, params, __, context: _point(key["name"], params, context, is_new=False),
+    create=create,
+    read=read,
+    update=lambda key, _, params, __, context: point(key["name"], params, context, is_new=False),
     delete=lambda key, _, context: lambda_(context).delete_alias(
         FunctionName=key["function"], Name=key["name"]
     ),
-    find=_find,
-    discover=_discover,
+    find=find,
+    discover=discover,
     replacement="create_first",
     max_attempts=MAX_ATTEMPTS,
     serialize_on=lambda params: function_lock(params["function"]),

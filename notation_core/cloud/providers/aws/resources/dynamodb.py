@@ -10,25 +10,32 @@ from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, define_resource
-from notation_core.cloud.providers.aws.calls import await_visible, if_given, in_steps, pending
+from notation_core.cloud.providers.aws.calls import await_visible, in_steps, pending
+from notation_core.cloud.providers.aws.encryption import KEY_PARAM, key_change
+from notation_core.cloud.providers.aws.existing import Arn, ArnForm, define_existing_resource
 from notation_core.cloud.providers.aws.ownership import (
     create_once,
     found_by,
+    if_managed,
+    is_managed,
     kept_name,
-    owner_tags,
     require_ours,
     tag_list,
     tag_map,
 )
 from notation_core.cloud.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
+from notation_core.cloud.providers.aws.resources.streams import stream_of
 from notation_core.cloud.providers.aws.services import dynamodb
+from notation_core.cloud.providers.aws.tagging import all_tags, with_tags
 
 if TYPE_CHECKING:
     from types_boto3_dynamodb.literals import KeyTypeType, ScalarAttributeTypeType
     from types_boto3_dynamodb.type_defs import (
         AttributeDefinitionTypeDef,
+        CreateTableInputTypeDef,
         GlobalSecondaryIndexTypeDef,
         KeySchemaElementTypeDef,
+        SSESpecificationTypeDef,
         TableDescriptionTypeDef,
         UpdateTableInputTypeDef,
     )
@@ -105,6 +112,14 @@ def _ttl_attribute(key: Fields, context: Context) -> str | None:
     return ttl["AttributeName"] if ttl["TimeToLiveStatus"] in ("ENABLED", "ENABLING") else None
 
 
+def _kms_key(table: TableDescriptionTypeDef) -> str | None:
+    return table.get("SSEDescription", {}).get("KMSMasterKeyArn")
+
+
+def _encryption(key: str | None) -> SSESpecificationTypeDef:
+    return {"Enabled": True, "SSEType": "KMS", "KMSMasterKeyId": key} if key else {"Enabled": False}
+
+
 def _read(key: Fields, context: Context) -> Fields:
     table, has_recovery = _our_table(key, context), _can_recover(key, context)
     is_chosen = context.recorded.get("point_in_time_recovery") is not None
@@ -116,6 +131,7 @@ def _read(key: Fields, context: Context) -> Fields:
         "indexes": _indexes_of(table),
         "ttl_attribute": _ttl_attribute(key, context),
         "deletion_protection": table.get("DeletionProtectionEnabled", False),
+        **if_managed(context, kms_key=_kms_key(table)),
     }
 
 
@@ -155,6 +171,16 @@ def _reshape(params: Fields, context: Context) -> None:
         raise pending(context, "the table is updating", waits=0)
 
 
+def _set_key(params: Fields, context: Context) -> None:
+    table = _our_table(params, context)
+    if table.get("SSEDescription", {}).get("Status") == "UPDATING":
+        raise pending(context, "the table is changing its key")
+    if _kms_key(table) != params["kms_key"]:
+        dynamodb(context).update_table(
+            TableName=params["name"], SSESpecification=_encryption(params["kms_key"])
+        )
+
+
 def _set_ttl(params: Fields, context: Context) -> None:
     actual, wanted = _ttl_attribute(params, context), params["ttl_attribute"]
     attribute = wanted or actual
@@ -179,18 +205,27 @@ def _set_recovery(params: Fields, context: Context, *, is_new: bool) -> None:
         )
 
 
+def table_shape(params: Fields) -> CreateTableInputTypeDef:
+    indexes = params["indexes"]
+    shape: CreateTableInputTypeDef = {
+        "TableName": params["name"],
+        "BillingMode": "PAY_PER_REQUEST",
+        "KeySchema": _key_schema(params),
+        "AttributeDefinitions": _attribute_definitions([params, *indexes.values()]),
+    }
+    if indexes:
+        shape["GlobalSecondaryIndexes"] = [_index(*index) for index in indexes.items()]
+    return shape
+
+
 def _create(params: Fields, context: Context) -> None:
     def create() -> None:
-        indexes = params["indexes"]
-        dynamodb(context).create_table(
-            TableName=params["name"],
-            BillingMode="PAY_PER_REQUEST",
-            KeySchema=_key_schema(params),
-            AttributeDefinitions=_attribute_definitions([params, *indexes.values()]),
-            GlobalSecondaryIndexes=if_given([_index(*index) for index in indexes.items()] or None),
-            DeletionProtectionEnabled=params["deletion_protection"],
-            Tags=tag_list(owner_tags(context)),
-        )
+        request = table_shape(params)
+        request["DeletionProtectionEnabled"] = params["deletion_protection"]
+        request["Tags"] = tag_list(all_tags(params, context))
+        if params["kms_key"]:
+            request["SSESpecification"] = _encryption(params["kms_key"])
+        dynamodb(context).create_table(**request)
 
     def look_up() -> None:
         _our_table(params, context)
@@ -210,6 +245,8 @@ def _update(_key: Fields, patch: Fields, params: Fields, state: Fields, context:
     is_new = "point_in_time_recovery" in patch and state.get("point_in_time_recovery") is None
     _set_recovery(params, context, is_new=is_new)
     _set_ttl(params, context)
+    if is_managed("kms_key", params, state):
+        _set_key(params, context)
 
 
 def _keys(keyed: Fields) -> list[Fields]:
@@ -255,15 +292,15 @@ def _assess(before: Fields | None, after: Fields | None) -> Iterator[Consequence
     if new and not old:
         yield DataLoss(f"deletes the items whose {new} has passed")
     yield from switched_off(before, after, deletion_protection="deletion protection")
+    yield from key_change(before, after)
     if before.get("has_recovery") and after["point_in_time_recovery"] is False:
         yield DataLoss("turns off point-in-time recovery, which deletes its backups")
     for name in _in_conflict(before["indexes"], after["indexes"]):
         yield Gap(f"the index {name} is deleted before its successor is built")
 
 
-def _claim(values: Fields, context: Context) -> None:
-    arn, tags = _table(values, context)[0]["TableArn"], tag_list(owner_tags(context))
-    dynamodb(context).tag_resource(ResourceArn=arn, Tags=tags)
+def _arn(key: Fields, context: Context) -> str:
+    return _table(key, context)[0]["TableArn"]
 
 
 def _delete(key: Fields, _: Fields, context: Context) -> None:
@@ -274,31 +311,60 @@ def _delete(key: Fields, _: Fields, context: Context) -> None:
     raise pending(context, "the table is still there")
 
 
-Table = define_resource(
-    "aws/dynamodb/Table",
-    schema={
-        "name": derived(str, primary_key=True),
-        "partition_key": param(dict[str, str], immutable=True),
-        "sort_key": param(dict[str, str], immutable=True, optional=True),
-        "indexes": param(dict[str, dict[str, Any]], widen=_both),
-        "ttl_attribute": param(str, optional=True),
-        "deletion_protection": param(bool),
-        "point_in_time_recovery": param(bool, optional=True),
-        "retain": RETAIN,
-        "arn": computed(str),
-        "has_recovery": computed(bool, hidden=True),
-    },
-    derive_params=lambda derivation: kept_name(derivation, 255),
-    create=_create,
-    read=_read,
-    update=_update,
-    delete=_delete,
-    check=_check,
-    holds_data=True,
-    is_retained=is_retained,
-    assess=_assess,
-    replacement="delete_alone",
-    discover=lambda params, context: found_by(_table(params, context)[1], context),
-    claim=_claim,
-    max_attempts=_MAX_ATTEMPTS,
+Table = with_tags(
+    define_resource(
+        "aws/dynamodb/Table",
+        schema={
+            "name": derived(str, primary_key=True),
+            "partition_key": param(dict[str, str], immutable=True),
+            "sort_key": param(dict[str, str], immutable=True, optional=True),
+            "indexes": param(dict[str, dict[str, Any]], widen=_both),
+            "ttl_attribute": param(str, optional=True),
+            "deletion_protection": param(bool),
+            "point_in_time_recovery": param(bool, optional=True),
+            "kms_key": KEY_PARAM,
+            "retain": RETAIN,
+            "arn": computed(str),
+            "has_recovery": computed(bool, hidden=True),
+        },
+        derive_params=lambda derivation: kept_name(derivation, 255),
+        create=_create,
+        read=_read,
+        update=_update,
+        delete=_delete,
+        check=_check,
+        holds_data=True,
+        is_retained=is_retained,
+        assess=_assess,
+        replacement="delete_alone",
+        discover=lambda params, context: found_by(_table(params, context)[1], context),
+        max_attempts=_MAX_ATTEMPTS,
+    ),
+    read=lambda key, context: _table(key, context)[1],
+    add=lambda key, tags, context: dynamodb(context).tag_resource(
+        ResourceArn=_arn(key, context), Tags=tag_list(tags)
+    ),
+    remove=lambda key, names, context: dynamodb(context).untag_resource(
+        ResourceArn=_arn(key, context), TagKeys=names
+    ),
+)
+
+
+def _look_up(arn: Arn, params: Fields, context: Context) -> Fields:
+    if not arn.is_here(context) and not params["is_wired"]:
+        return {}
+    name = arn.name if arn.is_here(context) else arn.text
+    stream = stream_of(dynamodb(context).describe_table(TableName=name)["Table"])
+    if params["is_wired"] and stream is None:
+        raise ResourceError(f"{arn.name} has no stream to consume. Its owner must turn one on")
+    return {"stream_arn": stream}
+
+
+TABLE_ARN = ArnForm("dynamodb", "table/")
+ExistingTable = define_existing_resource(
+    "aws/dynamodb/ExistingTable",
+    TABLE_ARN,
+    _look_up,
+    stand_in=param(dict[str, Any], hidden=True),
+    stream_arn=computed(str, optional=True),
 )

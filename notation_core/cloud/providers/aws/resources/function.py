@@ -9,6 +9,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypedDict
 
+from typing_extensions import NotRequired
+
 from notation_core.cloud.model.consequences import Gap
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
@@ -25,8 +27,9 @@ from notation_core.cloud.providers.aws.calls import (
 from notation_core.cloud.providers.aws.ownership import (
     create_once,
     found_by,
+    if_managed,
+    is_managed,
     marked_token,
-    owner_tags,
     require_ours,
 )
 from notation_core.cloud.providers.aws.resources.code import code_source, same_code
@@ -38,14 +41,18 @@ from notation_core.cloud.providers.aws.runtime_variable import (
     encode_environment,
 )
 from notation_core.cloud.providers.aws.services import lambda_
+from notation_core.cloud.providers.aws.tagging import all_tags, with_tags
 
 if TYPE_CHECKING:
     from types_boto3_lambda.literals import RuntimeType
     from types_boto3_lambda.type_defs import (
         AliasConfigurationTypeDef,
         EnvironmentTypeDef,
+        EphemeralStorageTypeDef,
         FunctionConfigurationTypeDef,
         GetFunctionResponseTypeDef,
+        TracingConfigTypeDef,
+        VpcConfigTypeDef,
     )
 
 _SETTINGS = {
@@ -56,7 +63,9 @@ _SETTINGS = {
     "memory": "MemorySize",
     "description": "Description",
 }
-_CONFIGURATION_FIELDS = {*_SETTINGS, "layers", "variables", "delivery"}
+_OPTIONAL = ("vpc", "tracing", "storage", "kms_key")
+_DEFAULT_STORAGE = 512
+_CONFIGURATION_FIELDS = {*_SETTINGS, "layers", "variables", "delivery", *_OPTIONAL}
 
 
 def function_lock(name_or_arn: str) -> str:
@@ -111,10 +120,14 @@ class _Configuration(TypedDict):
     Description: str
     Layers: list[str]
     Environment: EnvironmentTypeDef
+    VpcConfig: NotRequired[VpcConfigTypeDef]
+    TracingConfig: NotRequired[TracingConfigTypeDef]
+    EphemeralStorage: NotRequired[EphemeralStorageTypeDef]
+    KMSKeyArn: NotRequired[str]
 
 
-def _configuration(params: Fields) -> _Configuration:
-    return {
+def _configuration(params: Fields, state: Fields) -> _Configuration:
+    configuration: _Configuration = {
         "FunctionName": params["name"],
         "Role": params["role"],
         "Runtime": params["runtime"],
@@ -125,6 +138,36 @@ def _configuration(params: Fields) -> _Configuration:
         "Layers": params["layers"],
         "Environment": {"Variables": _environment(params)},
     }
+    if is_managed("vpc", params, state):
+        vpc = params["vpc"] or {}
+        configuration["VpcConfig"] = {
+            "SubnetIds": vpc.get("subnet_ids", []),
+            "SecurityGroupIds": vpc.get("security_group_ids", []),
+        }
+    if is_managed("tracing", params, state):
+        configuration["TracingConfig"] = {"Mode": "Active" if params["tracing"] else "PassThrough"}
+    if is_managed("storage", params, state):
+        configuration["EphemeralStorage"] = {"Size": params["storage"] or _DEFAULT_STORAGE}
+    if is_managed("kms_key", params, state):
+        configuration["KMSKeyArn"] = params["kms_key"] or ""
+    return configuration
+
+
+def _optional_settings(actual: Mapping[str, Any]) -> Fields:
+    vpc = actual.get("VpcConfig") or {}
+    return {
+        "vpc": {
+            "subnet_ids": sorted(vpc.get("SubnetIds") or ()),
+            "security_group_ids": sorted(vpc.get("SecurityGroupIds") or ()),
+        },
+        "tracing": (actual.get("TracingConfig") or {}).get("Mode") == "Active",
+        "storage": (actual.get("EphemeralStorage") or {}).get("Size", _DEFAULT_STORAGE),
+        "kms_key": actual.get("KMSKeyArn") or None,
+    }
+
+
+def _same_vpc(wanted: Fields, actual: Fields) -> bool:
+    return all(set(ids) == set(actual[name]) for name, ids in wanted.items())
 
 
 def revision_of(configuration: Mapping[str, Any]) -> str:
@@ -138,6 +181,7 @@ def revision_of(configuration: Mapping[str, Any]) -> str:
         configuration.get("Architectures", ["x86_64"]),
         [layer["Arn"] for layer in configuration.get("Layers", ())],
         configuration.get("Environment", {}).get("Variables", {}),
+        _optional_settings(configuration),
     ]
     return hashlib.sha256(json.dumps(fixed, sort_keys=True).encode()).hexdigest()[:32]
 
@@ -169,6 +213,7 @@ def _read(key: Fields, context: Context) -> Fields:
         "reserved_concurrency": function.get("Concurrency", {}).get("ReservedConcurrentExecutions"),
         "variables": variables,
         "delivery": runtime and _delivery_of(runtime),
+        **if_managed(context, **_optional_settings(actual)),
     }
     # Lambda does not say which S3 object its code came from, so only a zip can be compared.
     if "sha256" in (code := context.recorded.get("code") or {}):
@@ -203,10 +248,10 @@ def _set_concurrency(params: Fields, context: Context) -> None:
 def _create(params: Fields, context: Context) -> None:
     def create() -> None:
         lambda_(context).create_function(
-            **_configuration(params),
+            **_configuration(params, {}),
             Code=code_source(params, context),
             Architectures=[params["architecture"]],
-            Tags=owner_tags(context),
+            Tags=all_tags(params, context),
         )
 
     def limit() -> None:
@@ -240,7 +285,7 @@ def _update(key: Fields, patch: Fields, params: Fields, state: Fields, context: 
 
     def configure(step: str, values: Fields) -> None:
         steps[step] = lambda: lambda_(context).update_function_configuration(
-            **_configuration(values)
+            **_configuration(values, state)
         )
         steps[f"after {step}"] = lambda: _await_success(key, context)
 
@@ -272,12 +317,17 @@ def aliases_of(function: str, context: Context) -> list[AliasConfigurationTypeDe
     return [alias for page in pages for alias in page.get("Aliases", ())]
 
 
+def our_versions(function: str, context: Context) -> list[FunctionConfigurationTypeDef]:
+    paginator = lambda_(context).get_paginator("list_versions_by_function")
+    pages = paginator.paginate(FunctionName=function)
+    versions = (version for page in pages for version in page.get("Versions", ()))
+    return [each for each in versions if marked_token(each.get("Description"))]
+
+
 def _prune(values: Fields, context: Context) -> None:
     """Of our versions, keeps those that an alias has, and the newest other one to go back to."""
     name = values["name"]
-    pages = lambda_(context).get_paginator("list_versions_by_function").paginate(FunctionName=name)
-    versions = [version for page in pages for version in page.get("Versions", ())]
-    ours = [each["Version"] for each in versions if marked_token(each.get("Description"))]
+    ours = [each["Version"] for each in our_versions(name, context)]
     kept = set()
     for alias in aliases_of(name, context):
         weights = (alias.get("RoutingConfig") or {}).get("AdditionalVersionWeights", {})
@@ -301,8 +351,9 @@ def _assess(before: Fields | None, after: Fields | None) -> Iterator[Gap]:
     if not before or not after or same_code(after["code"], before["code"]):
         return
     delivery = after["delivery"]
-    if delivery and (delivery["apis"] or any(arn_sections(delivery).values())):
-        return  # It takes only events that come through its alias.
+    is_wired = delivery and (delivery["apis"] or any(arn_sections(delivery).values()))
+    if is_wired and not after["takes_any_event"]:
+        return  # It takes only events that come through its aliases.
     changed = [name for name in ("handler", "runtime", "layers") if before[name] != after[name]]
     old, new = before["variables"], after["variables"]
     changed += sorted(name for name in old.keys() & new.keys() if old[name] != new[name])
@@ -315,9 +366,8 @@ def _discover(params: Fields, context: Context) -> Found:
     return found_by(_tags(function, context), context)
 
 
-def _claim(values: Fields, context: Context) -> None:
-    arn = context.session("aws").arn("lambda", f"function:{values['name']}")
-    lambda_(context).tag_resource(Resource=arn, Tags=owner_tags(context))
+def _arn(key: Fields, context: Context) -> str:
+    return str(context.session("aws").arn("lambda", f"function:{key['name']}"))
 
 
 def _survey(context: Context) -> list[str]:
@@ -343,38 +393,51 @@ def _check(params: Fields) -> None:
         _environment(environment)
 
 
-Function = define_resource(
-    "aws/lambda/LambdaFunction",
-    schema={
-        "name": param(str, primary_key=True),
-        "role": param(str),
-        "runtime": param(str),
-        "handler": param(str),
-        "timeout": param(int),
-        "memory": param(int),
-        "architecture": param(str),
-        "description": param(str),
-        "layers": param(list[str]),
-        "reserved_concurrency": param(int, optional=True),
-        "variables": param(dict[str, str], sensitive_if_drifted=True),
-        "delivery": param(dict[str, Any], optional=True, equal=_same_delivery),
-        "estimate": param(dict[str, Any], optional=True, hidden=True, volatile=True),
-        "code": param(dict[str, Any], equal=same_code),
-        "staging_bucket": param(str, optional=True, hidden=True, volatile=True),
-        "arn": computed(str),
-        "revision": computed(str, hidden=True, changes_on_update=True),
-    },
-    create=_create,
-    read=_read,
-    update=_update,
-    delete=_delete,
-    check=_check,
-    assess=_assess,
-    drain=_drain,
-    tidy=_prune,
-    discover=_discover,
-    claim=_claim,
-    survey=_survey,
-    max_attempts=MAX_ATTEMPTS,
-    serialize_on=lambda params: function_lock(params["name"]),
+Function = with_tags(
+    define_resource(
+        "aws/lambda/LambdaFunction",
+        schema={
+            "name": param(str, primary_key=True),
+            "role": param(str),
+            "runtime": param(str),
+            "handler": param(str),
+            "timeout": param(int),
+            "memory": param(int),
+            "architecture": param(str),
+            "description": param(str),
+            "layers": param(list[str]),
+            "reserved_concurrency": param(int, optional=True),
+            "vpc": param(dict[str, list[str]], optional=True, equal=_same_vpc),
+            "tracing": param(bool, optional=True),
+            "storage": param(int, optional=True),
+            "kms_key": param(str, optional=True),
+            "takes_any_event": param(bool, optional=True, hidden=True, volatile=True),
+            "variables": param(dict[str, str], sensitive_if_drifted=True),
+            "delivery": param(dict[str, Any], optional=True, equal=_same_delivery),
+            "estimate": param(dict[str, Any], optional=True, hidden=True, volatile=True),
+            "code": param(dict[str, Any], equal=same_code),
+            "staging_bucket": param(str, optional=True, hidden=True, volatile=True),
+            "arn": computed(str),
+            "revision": computed(str, hidden=True, changes_on_update=True),
+        },
+        create=_create,
+        read=_read,
+        update=_update,
+        delete=_delete,
+        check=_check,
+        assess=_assess,
+        drain=_drain,
+        tidy=_prune,
+        discover=_discover,
+        survey=_survey,
+        max_attempts=MAX_ATTEMPTS,
+        serialize_on=lambda params: function_lock(params["name"]),
+    ),
+    read=lambda key, context: _tags(_our_function(key, context), context),
+    add=lambda key, tags, context: lambda_(context).tag_resource(
+        Resource=_arn(key, context), Tags=tags
+    ),
+    remove=lambda key, names, context: lambda_(context).untag_resource(
+        Resource=_arn(key, context), TagKeys=names
+    ),
 )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from notation_core.cloud.model.context import Context, Derivation
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
@@ -18,12 +18,12 @@ from notation_core.cloud.providers.aws.ownership import (
     found_by,
     marked_token,
     marker,
-    owner_tags,
     require_ours,
     tag_list,
     tag_map,
 )
 from notation_core.cloud.providers.aws.services import iam, lambda_
+from notation_core.cloud.providers.aws.tagging import all_tags, with_tags
 
 if TYPE_CHECKING:
     from types_boto3_iam.type_defs import GetRolePolicyRequestTypeDef
@@ -57,36 +57,49 @@ def _statements_of(document: Any) -> list[Fields]:
     return _as_list(document["Statement"])
 
 
-def statements_for(allowed: Iterable[tuple[str, Value]]) -> list[Fields]:
-    """One statement for all the resources that share their actions, in a fixed order."""
-    by_resource: dict[Value, set[str]] = {}
-    for action, resource in allowed:
-        by_resource.setdefault(resource, set()).add(action)
-    by_actions: dict[tuple[str, ...], list[Value]] = {}
-    for resource in sorted(by_resource, key=repr):
-        by_actions.setdefault(tuple(sorted(by_resource[resource])), []).append(resource)
+class Allowance(NamedTuple):
+    action: str
+    resource: Value
+    condition: Mapping[str, Mapping[str, Value]] | None = None
+
+    @property
+    def condition_key(self) -> str:
+        return json.dumps(self.condition or {}, sort_keys=True, default=repr)
+
+
+def statements_for(allowed: Iterable[Allowance]) -> list[Fields]:
+    """One statement for all the resources that share actions and a condition, in a fixed order."""
+    conditions = {}
+    by_resource: dict[tuple[Value, str], set[str]] = {}
+    for each in allowed:
+        conditions[each.condition_key] = {"Condition": each.condition} if each.condition else {}
+        by_resource.setdefault((each.resource, each.condition_key), set()).add(each.action)
+    by_actions: dict[tuple[tuple[str, ...], str], list[Value]] = {}
+    for resource, key in sorted(by_resource, key=repr):
+        by_actions.setdefault((tuple(sorted(by_resource[resource, key])), key), []).append(resource)
     return [
-        {"Effect": "Allow", "Action": list(actions), "Resource": resources}
-        for actions, resources in sorted(by_actions.items())
+        {"Effect": "Allow", "Action": list(actions), "Resource": resources, **conditions[key]}
+        for (actions, key), resources in sorted(by_actions.items())
     ]
 
 
 def _both(before: list[Fields], after: list[Fields]) -> list[Fields]:
     """The statements that allow all that either does."""
 
-    def allowed(statements: list[Fields]) -> list[tuple[str, str]]:
-        return [
-            (action, resource)
+    def allowed(statements: list[Fields]) -> dict[tuple[str, str, str], Allowance]:
+        found = (
+            Allowance(action, resource, each.get("Condition"))
             for each in statements
             for action in _as_list(each.get("Action", []))
             for resource in _as_list(each.get("Resource", []))
-            if each["Effect"] == "Allow" and "Condition" not in each
-        ]
+            if each["Effect"] == "Allow"
+        )
+        return {(each.action, each.resource, each.condition_key): each for each in found}
 
-    old, new = set(allowed(before)), set(allowed(after))
-    if old <= new:
+    old, new = allowed(before), allowed(after)
+    if old.keys() <= new.keys():
         return after
-    return before if new <= old else statements_for(old | new)
+    return before if new.keys() <= old.keys() else statements_for((old | new).values())
 
 
 def _role_name(derivation: Derivation) -> Fields:
@@ -109,11 +122,14 @@ def _discover_role(params: Fields, context: Context) -> Found:
     with suppress(ResourceNotFoundError):
         reply = lambda_(context).get_function(FunctionName=function)
         name = reply["Configuration"]["Role"].rpartition("/")[2]
-        tags = tag_map(iam(context).get_role(RoleName=name)["Role"].get("Tags", ()))
+        tags = _role_tags({"name": name}, context)
         if name != params["name"] and (found := found_by(tags, context, name=name)).is_ours:
             return found
-    role = iam(context).get_role(RoleName=params["name"])["Role"]
-    return found_by(tag_map(role.get("Tags", ())), context)
+    return found_by(_role_tags(params, context), context)
+
+
+def _role_tags(key: Fields, context: Context) -> dict[str, str]:
+    return tag_map(iam(context).get_role(RoleName=key["name"])["Role"].get("Tags", ()))
 
 
 def _read_role(key: Fields, context: Context) -> Fields:
@@ -132,7 +148,7 @@ def _create_role(params: Fields, context: Context) -> None:
             RoleName=params["name"],
             AssumeRolePolicyDocument=_document(params["trust"]),
             PermissionsBoundary=params["boundary"],
-            Tags=tag_list(owner_tags(context)),
+            Tags=tag_list(all_tags(params, context)),
         )
 
     def look_up() -> None:
@@ -177,24 +193,26 @@ def _delete_role(key: Fields, _: Fields, context: Context) -> None:
     iam(context).delete_role(RoleName=role)
 
 
-Role = define_resource(
-    "aws/iam/Role",
-    schema={
-        "name": derived(str, primary_key=True),
-        "trust": param(list[dict[str, Any]], equal=same_statements),
-        "boundary": param(str, optional=True),
-        "arn": computed(str),
-    },
-    derive_params=_role_name,
-    create=_create_role,
-    read=_read_role,
-    update=_update_role,
-    delete=_delete_role,
-    discover=_discover_role,
-    claim=lambda values, context: iam(context).tag_role(
-        RoleName=values["name"], Tags=tag_list(owner_tags(context))
+Role = with_tags(
+    define_resource(
+        "aws/iam/Role",
+        schema={
+            "name": derived(str, primary_key=True),
+            "trust": param(list[dict[str, Any]], equal=same_statements),
+            "boundary": param(str, optional=True),
+            "arn": computed(str),
+        },
+        derive_params=_role_name,
+        create=_create_role,
+        read=_read_role,
+        update=_update_role,
+        delete=_delete_role,
+        discover=_discover_role,
+        max_attempts=MAX_ATTEMPTS,
     ),
-    max_attempts=MAX_ATTEMPTS,
+    read=_role_tags,
+    add=lambda key, tags, context: iam(context).tag_role(RoleName=key["name"], Tags=tag_list(tags)),
+    remove=lambda key, names, context: iam(context).untag_role(RoleName=key["name"], TagKeys=names),
 )
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from notation_core.cloud.model.consequences import DataLoss
+from notation_core.cloud.model.consequences import Consequence
 from notation_core.cloud.model.context import Context, Derivation
 from notation_core.cloud.model.errors import (
     ResourceError,
@@ -15,6 +15,8 @@ from notation_core.cloud.model.errors import (
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, AwsError, await_visible, in_steps
+from notation_core.cloud.providers.aws.encryption import KEY_PARAM, key_change
+from notation_core.cloud.providers.aws.existing import Arn, ArnForm, define_existing_resource
 from notation_core.cloud.providers.aws.ownership import (
     found_by,
     owner_tags,
@@ -22,8 +24,14 @@ from notation_core.cloud.providers.aws.ownership import (
     tag_list,
     tag_map,
 )
+from notation_core.cloud.providers.aws.resources.bucket_rules import (
+    new_expiries,
+    read_rules,
+    set_rules,
+)
 from notation_core.cloud.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
 from notation_core.cloud.providers.aws.services import s3
+from notation_core.cloud.providers.aws.tagging import with_tags
 
 if TYPE_CHECKING:
     from types_boto3_s3.type_defs import (
@@ -49,9 +57,10 @@ def make_bucket(name: str, context: Context) -> None:
             raise
 
 
-def tag_bucket(name: str, context: Context, kept: Mapping[str, str] | None = None) -> None:
-    tags = tag_list({**(kept or {}), **owner_tags(context)})
-    s3(context).put_bucket_tagging(Bucket=name, Tagging={"TagSet": tags})
+def tag_bucket(name: str, context: Context, tags: Mapping[str, str] | None = None) -> None:
+    """Replaces all of its tags."""
+    whole = tag_list({**(tags or {}), **owner_tags(context)})
+    s3(context).put_bucket_tagging(Bucket=name, Tagging={"TagSet": whole})
 
 
 def remove_bucket(name: str, context: Context) -> None:
@@ -104,6 +113,7 @@ def _read(key: Fields, context: Context) -> Fields:
         "arn": f"arn:{context.session('aws').partition}:s3:::{name}",
         "versioned": status == "Enabled",
         "tagged": tagged,
+        **read_rules(name, context),
     }
 
 
@@ -132,18 +142,20 @@ def _create(params: Fields, context: Context) -> None:
         context,
         vacant=require_vacant,
         create=lambda: make_bucket(name, context),
-        tag=lambda: await_visible(context, lambda: tag_bucket(name, context)),
+        tag=lambda: await_visible(context, lambda: tag_bucket(name, context, params["tags"])),
         settle=lambda: await_visible(
             context, lambda: require_ours(bucket_tags(name, context), context)
         ),
         version=lambda: _set_versioning(params, context),
+        rules=lambda: set_rules(params, {}, context),
     )
 
 
-def _update(key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+def _update(key: Fields, _patch: Fields, params: Fields, state: Fields, context: Context) -> None:
     if not _is_tagged(key["name"], context):
         tag_bucket(key["name"], context)
     _set_versioning(params, context)
+    set_rules(params, state, context)
 
 
 def _delete(key: Fields, _: Fields, context: Context) -> None:
@@ -160,9 +172,11 @@ def _name(derivation: Derivation) -> Fields:
     return {"name": derivation.cloud_name(63, lowercase=True, salt=salt)}
 
 
-def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[Consequence]:
     if before and after:
         yield from switched_off(before, after, versioned="versioning")
+        yield from new_expiries(before, after)
+        yield from key_change(before, after)
 
 
 def _discover(params: Fields, context: Context) -> Found | None:
@@ -177,28 +191,57 @@ def _discover(params: Fields, context: Context) -> Found | None:
         return found_by(bucket_tags(plain, context), context, name=plain)
 
 
-def _claim(values: Fields, context: Context) -> None:
-    tag_bucket(values["name"], context, bucket_tags(values["name"], context))
+def _add_tags(key: Fields, tags: dict[str, str], context: Context) -> None:
+    tag_bucket(key["name"], context, {**bucket_tags(key["name"], context), **tags})
 
 
-Bucket = define_resource(
-    "aws/s3/Bucket",
-    schema={
-        "name": derived(str, primary_key=True),
-        "versioned": param(bool),
-        "retain": RETAIN,
-        "arn": computed(str),
-        "tagged": computed(bool, hidden=True),
-    },
-    derive_params=_name,
-    create=_create,
-    read=_read,
-    update=_update,
-    delete=_delete,
-    holds_data=True,
-    is_retained=is_retained,
-    assess=_assess,
-    discover=_discover,
-    claim=_claim,
-    max_attempts=MAX_ATTEMPTS,
+def _remove_tags(key: Fields, names: list[str], context: Context) -> None:
+    tags = bucket_tags(key["name"], context)
+    tag_bucket(key["name"], context, {name: tags[name] for name in tags if name not in names})
+
+
+Bucket = with_tags(
+    define_resource(
+        "aws/s3/Bucket",
+        schema={
+            "name": derived(str, primary_key=True),
+            "versioned": param(bool),
+            "cors": param(list[dict[str, Any]], optional=True),
+            "lifecycle": param(list[dict[str, Any]], optional=True),
+            "kms_key": KEY_PARAM,
+            "retain": RETAIN,
+            "arn": computed(str),
+            "tagged": computed(bool, hidden=True),
+        },
+        derive_params=_name,
+        create=_create,
+        read=_read,
+        update=_update,
+        delete=_delete,
+        holds_data=True,
+        is_retained=is_retained,
+        assess=_assess,
+        discover=_discover,
+        max_attempts=MAX_ATTEMPTS,
+    ),
+    read=lambda key, context: bucket_tags(key["name"], context),
+    add=_add_tags,
+    remove=_remove_tags,
 )
+
+
+def _look_up(arn: Arn, params: Fields, context: Context) -> Fields:
+    try:
+        region = s3(context).head_bucket(Bucket=arn.name).get("BucketRegion")
+    except AwsError as error:
+        # It exists, and its owner has given us no right to look into it.
+        if error.code != "403":
+            raise
+        return {}
+    if params["is_wired"] and region and region != context.session("aws").region:
+        raise ResourceError(f"{arn.name} is in {region}, and can start only functions there")
+    return {}
+
+
+BUCKET_ARN = ArnForm("s3")
+ExistingBucket = define_existing_resource("aws/s3/ExistingBucket", BUCKET_ARN, _look_up)

@@ -7,20 +7,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from notation_core.cloud.model.consequences import DataLoss
+from notation_core.cloud.model.consequences import Consequence, DataLoss
 from notation_core.cloud.model.context import Context, Derivation
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
 from notation_core.cloud.model.schema import computed, derived, param
 from notation_core.cloud.model.types import Fields, Found, define_resource
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, in_steps, wait_a_little
+from notation_core.cloud.providers.aws.encryption import KEY_PARAM, key_change
+from notation_core.cloud.providers.aws.existing import Arn, ArnForm, define_existing_resource
 from notation_core.cloud.providers.aws.ownership import (
     create_and_await,
     found_by,
-    owner_tags,
+    if_managed,
     require_ours,
 )
 from notation_core.cloud.providers.aws.resources.retaining import RETAIN, is_retained, switched_off
 from notation_core.cloud.providers.aws.services import sqs
+from notation_core.cloud.providers.aws.tagging import all_tags, with_tags
 
 if TYPE_CHECKING:
     from types_boto3_sqs.literals import QueueAttributeNameType
@@ -45,6 +48,8 @@ def _attributes(params: Fields) -> dict[QueueAttributeNameType, str]:
     attributes = {theirs: str(params[ours]) for ours, theirs in _NUMBERS.items()}
     if params["fifo"]:
         attributes["ContentBasedDeduplication"] = json.dumps(params["content_based_deduplication"])
+    if params["kms_key"]:
+        attributes["KmsMasterKeyId"] = params["kms_key"]
     if dead_letter := params["dead_letter"]:
         attributes["RedrivePolicy"] = json.dumps(
             {
@@ -103,6 +108,7 @@ def _fields(url: str, context: Context) -> Fields:
         "content_based_deduplication": attributes.get("ContentBasedDeduplication") == "true",
         "dead_letter": dead_letter or None,
         **{ours: int(attributes[theirs]) for ours, theirs in _NUMBERS.items()},
+        **if_managed(context, kms_key=attributes.get("KmsMasterKeyId") or None),
     }
 
 
@@ -114,7 +120,7 @@ def _create(params: Fields, context: Context) -> None:
         sqs(context).create_queue(
             QueueName=params["name"],
             Attributes=attributes,
-            tags=owner_tags(context),
+            tags=all_tags(params, context),
         )
 
     def look_up() -> None:
@@ -123,7 +129,7 @@ def _create(params: Fields, context: Context) -> None:
     create_and_await(context, look_up, create)
 
 
-def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Context) -> None:
+def _update(key: Fields, patch: Fields, params: Fields, state: Fields, context: Context) -> None:
     url = _our_url(key, context)
 
     def settle() -> None:
@@ -135,6 +141,8 @@ def _update(key: Fields, patch: Fields, params: Fields, _: Fields, context: Cont
         attributes = _attributes(params)
         if "dead_letter" in patch:
             attributes.setdefault("RedrivePolicy", "")
+        if state.get("kms_key") and not params["kms_key"]:
+            attributes |= {"KmsMasterKeyId": "", "SqsManagedSseEnabled": "true"}
         in_steps(
             context,
             set=lambda: sqs(context).set_queue_attributes(QueueUrl=url, Attributes=attributes),
@@ -157,9 +165,10 @@ def _delete(key: Fields, _: Fields, context: Context) -> None:
     )
 
 
-def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
+def _assess(before: Fields | None, after: Fields | None) -> Iterator[Consequence]:
     if before and after:
         yield from switched_off(before, after)
+        yield from key_change(before, after)
         if after["retention_seconds"] < before["retention_seconds"]:
             yield DataLoss(f"deletes messages older than {after['retention_seconds']} seconds")
 
@@ -170,35 +179,60 @@ def _discover(params: Fields, context: Context) -> Found:
     )
 
 
-def _claim(values: Fields, context: Context) -> None:
-    url, _ = _queue(values["name"], context)
-    sqs(context).tag_queue(QueueUrl=url, Tags=owner_tags(context))
+Queue = with_tags(
+    define_resource(
+        "aws/sqs/Queue",
+        schema={
+            "name": derived(str, primary_key=True),
+            "fifo": param(bool, immutable=True),
+            "content_based_deduplication": param(bool),
+            # Old code may run for longer than the new.
+            "visibility_timeout": param(int, widen=max),
+            "retention_seconds": param(int),
+            "delay_seconds": param(int),
+            "dead_letter": param(dict[str, Any], optional=True),
+            "kms_key": KEY_PARAM,
+            "retain": RETAIN,
+            "url": computed(str),
+            "arn": computed(str),
+        },
+        derive_params=_name,
+        create=_create,
+        read=_read,
+        update=_update,
+        delete=_delete,
+        holds_data=True,
+        is_retained=is_retained,
+        assess=_assess,
+        discover=_discover,
+        max_attempts=MAX_ATTEMPTS,
+    ),
+    read=lambda key, context: _queue(key["name"], context)[1],
+    add=lambda key, tags, context: sqs(context).tag_queue(
+        QueueUrl=_queue(key["name"], context)[0], Tags=tags
+    ),
+    remove=lambda key, names, context: sqs(context).untag_queue(
+        QueueUrl=_our_url(key, context), TagKeys=names
+    ),
+)
 
 
-Queue = define_resource(
-    "aws/sqs/Queue",
-    schema={
-        "name": derived(str, primary_key=True),
-        "fifo": param(bool, immutable=True),
-        "content_based_deduplication": param(bool),
-        # Old code may run for longer than the new.
-        "visibility_timeout": param(int, widen=max),
-        "retention_seconds": param(int),
-        "delay_seconds": param(int),
-        "dead_letter": param(dict[str, Any], optional=True),
-        "retain": RETAIN,
-        "url": computed(str),
-        "arn": computed(str),
-    },
-    derive_params=_name,
-    create=_create,
-    read=_read,
-    update=_update,
-    delete=_delete,
-    holds_data=True,
-    is_retained=is_retained,
-    assess=_assess,
-    discover=_discover,
-    claim=_claim,
-    max_attempts=MAX_ATTEMPTS,
+def _look_up(arn: Arn, params: Fields, context: Context) -> Fields:
+    if not arn.is_here(context):
+        domain = "amazonaws.com.cn" if arn.region.startswith("cn-") else "amazonaws.com"
+        return {"url": f"https://sqs.{arn.region}.{domain}/{arn.account}/{arn.name}"}
+    url = sqs(context).get_queue_url(QueueName=arn.name)["QueueUrl"]
+    if params["is_wired"]:
+        hidden_for = _fields(url, context)["visibility_timeout"]
+        if hidden_for < params["longest_timeout"]:
+            raise ResourceError(
+                f"the visibility timeout of {arn.name}, {hidden_for} seconds, is less than "
+                f"the timeout of its consumer, {params['longest_timeout']} seconds"
+            )
+    return {"url": url}
+
+
+QUEUE_ARN = ArnForm("sqs")
+ExistingQueue = define_existing_resource(
+    "aws/sqs/ExistingQueue", QUEUE_ARN, _look_up, longest_timeout=param(int), url=computed(str)
 )

@@ -1,41 +1,41 @@
-"""What lets another service start a function: an invoke permission, and a queue's mapping."""
+"""The mappings by which Lambda polls a queue or a table's stream for a function."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
+from notation_core.cloud.model.consequences import Gap
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
-from notation_core.cloud.model.schema import computed, param
-from notation_core.cloud.model.types import Fields, Found, define_resource
-from notation_core.cloud.model.values import is_known
+from notation_core.cloud.model.schema import SchemaItem, computed, param
+from notation_core.cloud.model.types import Assess, Fields, Found, define_resource
 from notation_core.cloud.providers.aws.calls import (
     MAX_ATTEMPTS,
-    AwsError,
     await_visible,
     if_given,
     in_steps,
     pending,
     wait_a_little,
 )
-from notation_core.cloud.providers.aws.ownership import (
-    create_and_await,
-    create_once,
-    marked_token,
-    marker,
+from notation_core.cloud.providers.aws.ownership import create_once, if_managed, is_managed
+from notation_core.cloud.providers.aws.resources.alias import (
+    TriggerType,
+    as_trigger,
+    qualified,
+    target_fields,
 )
-from notation_core.cloud.providers.aws.resources.alias import as_trigger, qualified, target_fields
-from notation_core.cloud.providers.aws.resources.function import function_lock
 from notation_core.cloud.providers.aws.services import lambda_, sqs
 
 if TYPE_CHECKING:
     from types_boto3_lambda.literals import FunctionResponseTypeType
     from types_boto3_lambda.type_defs import (
+        DestinationConfigTypeDef,
         EventSourceMappingConfigurationResponseTypeDef,
         EventSourceMappingConfigurationTypeDef,
+        FilterCriteriaTypeDef,
         ScalingConfigTypeDef,
     )
     from types_boto3_sqs.literals import QueueAttributeFilterType
@@ -51,77 +51,11 @@ _BACKLOG: list[QueueAttributeFilterType] = [
 ]
 # About 13 seconds.
 _BACKLOG_WAITS = 6
+NO_LIMIT = -1
 
 
-def _statements(function: str, alias: str | None, context: Context) -> Iterator[tuple[str, Fields]]:
-    """Each statement's ID, with its fields."""
-    reply = lambda_(context).get_policy(FunctionName=function, Qualifier=if_given(alias))
-    for statement in json.loads(reply["Policy"])["Statement"]:
-        principal = statement["Principal"]
-        service = principal.get("Service", "") if isinstance(principal, dict) else principal
-        source = statement.get("Condition", {}).get("ArnLike", {}).get("AWS:SourceArn", "")
-        yield statement.get("Sid", ""), {"service": service, "source_arn": source}
-
-
-def _read_permission(key: Fields, context: Context) -> Fields:
-    for id, fields in _statements(key["function"], key["alias"], context):
-        if id == marker(context):
-            return fields
-    raise ResourceNotFoundError(f"the policy of {key['function']} has no statement of ours")
-
-
-def _discover_permission(params: Fields, context: Context) -> Found | None:
-    alias = params["alias"] if is_known(params["alias"]) else None
-    for id, fields in _statements(str(params["function"]), alias, context):
-        if marked_token(id) and fields["source_arn"] == params["source_arn"]:
-            return Found({"alias": alias}, is_ours=True, token=marked_token(id))
-    return None
-
-
-def _create_permission(params: Fields, context: Context) -> None:
-    def add() -> None:
-        try:
-            lambda_(context).add_permission(
-                FunctionName=params["function"],
-                Qualifier=params["alias"],
-                StatementId=marker(context),
-                Action="lambda:InvokeFunction",
-                Principal=params["service"],
-                SourceArn=params["source_arn"],
-            )
-        except AwsError as error:
-            # Reads of a policy lag, and only an earlier attempt of ours can have used this ID.
-            if error.code != "ResourceConflictException" or "already exist" not in str(error):
-                raise
-
-    def look_up() -> None:
-        _read_permission(params, context)
-
-    create_and_await(context, look_up, add)
-
-
-def _delete_permission(key: Fields, _: Fields, context: Context) -> None:
-    lambda_(context).remove_permission(
-        FunctionName=key["function"], Qualifier=key["alias"], StatementId=marker(context)
-    )
-
-
-Permission = define_resource(
-    "aws/lambda/Permission",
-    schema={
-        "function": param(str, primary_key=True),
-        "alias": param(str, optional=True, secondary_key=True),
-        "service": param(str),
-        "source_arn": param(str),
-    },
-    create=_create_permission,
-    read=_read_permission,
-    delete=_delete_permission,
-    discover=_discover_permission,
-    replacement="create_first",
-    max_attempts=MAX_ATTEMPTS,
-    serialize_on=lambda params: function_lock(params["function"]),
-)
+def source_of(values: Fields) -> str:
+    return str(values["queue_arn"] if "queue_arn" in values else values["stream_arn"])
 
 
 def _target_of(mapping: _Mapping) -> Fields:
@@ -132,9 +66,9 @@ def _target_of(mapping: _Mapping) -> Fields:
 
 
 def _mappings(params: Fields, context: Context) -> Iterator[_Mapping]:
-    """Those from the queue to the function, through any alias."""
+    """Those from the source to the function, through any alias."""
     paginator = lambda_(context).get_paginator("list_event_source_mappings")
-    for page in paginator.paginate(EventSourceArn=str(params["queue_arn"])):
+    for page in paginator.paginate(EventSourceArn=source_of(params)):
         for mapping in page.get("EventSourceMappings", ()):
             if _target_of(mapping)["function_arn"] == params["function_arn"]:
                 yield mapping
@@ -148,7 +82,7 @@ def _our_mapping(params: Fields, context: Context) -> _Mapping:
             if mapping["State"] == "Deleting":
                 raise pending(context, "an earlier mapping is still being deleted")
             return mapping
-    raise ResourceNotFoundError("the queue has no mapping to this function")
+    raise ResourceNotFoundError("the source has no mapping to this function")
 
 
 def _discover_mapping(params: Fields, context: Context) -> Found | None:
@@ -161,38 +95,68 @@ def _read_mapping(key: Fields, context: Context) -> Fields:
     mapping = lambda_(context).get_event_source_mapping(UUID=key["uuid"])
     if mapping["State"] == "Deleting":
         raise ResourceNotFoundError("the mapping is being deleted")
-    return {
+    filters = mapping.get("FilterCriteria", {}).get("Filters", ())
+    fields = {
         **_target_of(mapping),
         "enabled": mapping["State"] not in ("Disabled", "Disabling"),
         "batch_size": mapping["BatchSize"],
         "batch_window": mapping.get("MaximumBatchingWindowInSeconds", 0),
-        "max_concurrency": mapping.get("ScalingConfig", {}).get("MaximumConcurrency"),
         "partial_failures": _PARTIAL_FAILURES in mapping.get("FunctionResponseTypes", ()),
+        **if_managed(context, filters=[json.loads(each["Pattern"]) for each in filters]),
+    }
+    if ":sqs:" in mapping["EventSourceArn"]:
+        limit = mapping.get("ScalingConfig", {}).get("MaximumConcurrency")
+        return {**fields, "max_concurrency": limit}
+    failure = mapping.get("DestinationConfig", {}).get("OnFailure", {})
+    return {
+        **fields,
+        "retries": mapping.get("MaximumRetryAttempts", NO_LIMIT),
+        "max_event_age": mapping.get("MaximumRecordAgeInSeconds", NO_LIMIT),
+        "bisect": mapping.get("BisectBatchOnFunctionError", False),
+        "parallelization": mapping.get("ParallelizationFactor", 1),
+        "on_failure": failure.get("Destination") or None,
     }
 
 
-class _MappingSettings(TypedDict):
+class _MappingSettings(TypedDict, total=False):
     """What a create and an update both take."""
 
-    FunctionName: str
     Enabled: bool
     BatchSize: int
     MaximumBatchingWindowInSeconds: int
-    ScalingConfig: ScalingConfigTypeDef
     FunctionResponseTypes: list[FunctionResponseTypeType]
+    FilterCriteria: FilterCriteriaTypeDef
+    ScalingConfig: ScalingConfigTypeDef
+    MaximumRetryAttempts: int
+    MaximumRecordAgeInSeconds: int
+    BisectBatchOnFunctionError: bool
+    ParallelizationFactor: int
+    DestinationConfig: DestinationConfigTypeDef
 
 
-def _mapping_settings(params: Fields) -> _MappingSettings:
-    """Every setting, the empty ones too, since an update keeps what it leaves out."""
-    limit, is_fifo = params["max_concurrency"], params["queue_arn"].endswith(".fifo")
-    return {
-        "FunctionName": qualified(params),
+def _mapping_settings(params: Fields, state: Fields) -> _MappingSettings:
+    """The empty ones too, since an update keeps what it leaves out."""
+    settings: _MappingSettings = {
         "Enabled": params["enabled"],
         "BatchSize": params["batch_size"],
-        "MaximumBatchingWindowInSeconds": if_given(None if is_fifo else params["batch_window"]),
-        "ScalingConfig": {"MaximumConcurrency": limit} if limit else {},
         "FunctionResponseTypes": [_PARTIAL_FAILURES] if params["partial_failures"] else [],
     }
+    if not source_of(params).endswith(".fifo"):
+        settings["MaximumBatchingWindowInSeconds"] = params["batch_window"]
+    if is_managed("filters", params, state):
+        patterns = map(json.dumps, params.get("filters") or ())
+        settings["FilterCriteria"] = {"Filters": [{"Pattern": each} for each in patterns]}
+    if "queue_arn" in params:
+        limit = params["max_concurrency"]
+        settings["ScalingConfig"] = {"MaximumConcurrency": limit} if limit else {}
+        return settings
+    settings["MaximumRetryAttempts"] = params["retries"]
+    settings["MaximumRecordAgeInSeconds"] = params["max_event_age"]
+    settings["BisectBatchOnFunctionError"] = params["bisect"]
+    settings["ParallelizationFactor"] = params["parallelization"]
+    if is_managed("on_failure", params, state):
+        settings["DestinationConfig"] = {"OnFailure": {"Destination": params["on_failure"] or ""}}
+    return settings
 
 
 def _await_settled(mapping: _Mapping, params: Fields, context: Context) -> None:
@@ -205,7 +169,10 @@ def _await_settled(mapping: _Mapping, params: Fields, context: Context) -> None:
 def _create_mapping(params: Fields, context: Context) -> Fields:
     def create() -> None:
         lambda_(context).create_event_source_mapping(
-            EventSourceArn=params["queue_arn"], **_mapping_settings(params)
+            EventSourceArn=source_of(params),
+            FunctionName=qualified(params),
+            StartingPosition=if_given(params.get("start")),
+            **_mapping_settings(params, {}),
         )
 
     found: list[_Mapping] = []
@@ -222,13 +189,13 @@ def _create_mapping(params: Fields, context: Context) -> Fields:
 
 
 def _update_mapping(
-    key: Fields, _patch: Fields, params: Fields, _: Fields, context: Context
+    key: Fields, _patch: Fields, params: Fields, state: Fields, context: Context
 ) -> None:
     uuid = key["uuid"]
     in_steps(
         context,
         update=lambda: lambda_(context).update_event_source_mapping(
-            UUID=uuid, **_mapping_settings(params)
+            UUID=uuid, FunctionName=qualified(params), **_mapping_settings(params, state)
         ),
         settle=lambda: _await_settled(
             lambda_(context).get_event_source_mapping(UUID=uuid), params, context
@@ -250,7 +217,7 @@ def _await_backlog(queue_arn: str, context: Context) -> None:
 def _delete_mapping(key: Fields, state: Fields, context: Context) -> None:
     uuid = key["uuid"]
     status = lambda_(context).get_event_source_mapping(UUID=uuid)["State"]
-    if status == "Enabled":
+    if status == "Enabled" and "queue_arn" in state:
         _await_backlog(state["queue_arn"], context)
     if status != "Deleting":
         lambda_(context).delete_event_source_mapping(UUID=uuid)
@@ -259,18 +226,26 @@ def _delete_mapping(key: Fields, state: Fields, context: Context) -> None:
     raise pending(context, "the mapping is being deleted")
 
 
-EventSourceMapping = as_trigger(
-    define_resource(
-        "aws/lambda/EventSourceMapping",
+def _assess_stream(before: Fields | None, after: Fields | None) -> Iterator[Gap]:
+    if before and not after:
+        yield Gap("its place in the stream is lost. If it has moved, set movedFrom to keep that")
+
+
+def _define(
+    type: str, source: str, assess: Assess | None = None, **schema: SchemaItem
+) -> TriggerType:
+    resource = define_resource(
+        type,
         schema={
-            "queue_arn": param(str, immutable=True),
+            source: param(str, immutable=True),
             "function_arn": param(str),
             "alias": param(str, optional=True),
             "enabled": param(bool),
             "batch_size": param(int),
             "batch_window": param(int),
-            "max_concurrency": param(int, optional=True),
             "partial_failures": param(bool),
+            "filters": param(list[dict[str, Any]], optional=True),
+            **schema,
             "uuid": computed(str, primary_key=True),
         },
         create=_create_mapping,
@@ -279,7 +254,24 @@ EventSourceMapping = as_trigger(
         delete=_delete_mapping,
         find=lambda params, context: {"uuid": _our_mapping(params, context)["UUID"]},
         discover=_discover_mapping,
+        assess=assess,
         max_attempts=MAX_ATTEMPTS,
-    ),
-    selected_by=("queue_arn",),
+    )
+    return as_trigger(resource, selected_by=(source, "filters"))
+
+
+EventSourceMapping = _define(
+    "aws/lambda/EventSourceMapping", "queue_arn", max_concurrency=param(int, optional=True)
+)
+StreamMapping = _define(
+    "aws/lambda/StreamMapping",
+    "stream_arn",
+    _assess_stream,
+    # It matters only to a new mapping.
+    start=param(str, volatile=True),
+    retries=param(int, default=NO_LIMIT),
+    max_event_age=param(int, default=NO_LIMIT),
+    bisect=param(bool),
+    parallelization=param(int),
+    on_failure=param(str, optional=True),
 )

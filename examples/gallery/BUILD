@@ -1,0 +1,1 @@
+notation_app(name="app")
