@@ -142,6 +142,6 @@ def _handle(sdk: Sdk) -> Iterator[str]:
     yield from ("}", "", "/** Makes the function's handlers. Export each one. */")
     yield "export interface Handle {"
     for kind in sdk.kinds:
-        maker = kind.maker or f"Makes<fn.{event_name(kind)}, {kind.result}>"
+        maker = kind.maker or f"Makes<fn.{event_name(kind)}, unknown>"
         yield from indented([*comment(kind.help), f"readonly {kind.name}: {maker};"])
     yield "}"

@@ -21,6 +21,7 @@ from moto.sns.models import Subscription
 from notation_core.cloud.dev.clients import LocalClients
 from notation_core.cloud.dev.console import Console
 from notation_core.cloud.dev.functions import Functions, InvocationError
+from notation_core.cloud.providers.aws.resources.invoking import DEFAULT_EVENT_AGE, DEFAULT_RETRIES
 from notation_core.cloud.providers.aws.resources.notifications import as_in_events
 
 # Lambda waits one minute, and then two.
@@ -30,8 +31,8 @@ _LABEL = "events"
 
 @dataclass(frozen=True)
 class RetryLimits:
-    retries: int = 2
-    max_event_age: int = 21_600
+    retries: int = DEFAULT_RETRIES
+    max_event_age: int = DEFAULT_EVENT_AGE
     on_failure: str | None = None
 
 

@@ -12,7 +12,7 @@ from notation_core.cloud.model.errors import (
     ResourceExistsError,
     ResourceNotFoundError,
 )
-from notation_core.cloud.model.types import Found
+from notation_core.cloud.model.types import Fields, Found
 from notation_core.cloud.providers.aws.calls import await_visible, in_steps, wait_a_little
 
 OWNER_TAG = "notation:owner"
@@ -56,6 +56,18 @@ def require_ours(tags: Mapping[str, str], context: Context) -> None:
 def found_by(tags: Mapping[str, str], context: Context, **fields: object) -> Found:
     is_ours = OWNER_TAG in tags and _stack_tags(context).items() <= tags.items()
     return Found(fields, is_ours, tags.get(OWNER_TAG))
+
+
+def ours_if_found(
+    find: Callable[[Fields, Context], Fields | None],
+) -> Callable[[Fields, Context], Found | None]:
+    """The `discover` of what has no tags, and is ours because what it is attached to is."""
+
+    def discover(params: Fields, context: Context) -> Found | None:
+        found = find(params, context)
+        return Found(found, is_ours=True) if found else None
+
+    return discover
 
 
 def create_once(look_up: Callable[[], object], create: Callable[[], object]) -> None:

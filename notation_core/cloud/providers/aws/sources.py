@@ -39,11 +39,9 @@ class HandlerKind:
     help: str
     event: type | str
     """A TypedDict, or the name of a type that `sdk/types` has in `lambda.fn`."""
-    result: str = "unknown"
-    """In TypeScript, where `fn` is `@notation/aws/lambda.fn`."""
     source: ArnInEvent | None = None
     maker: str = ""
-    """The type of the method, in `sdk/types/lambda.d.ts`, if it is not `Makes<event, result>`."""
+    """The type of the method, in `sdk/types/lambda.d.ts`, if it is not `Makes<event, unknown>`."""
 
 
 class Takes:

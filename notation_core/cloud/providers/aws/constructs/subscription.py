@@ -14,7 +14,7 @@ from notation_core.cloud.model.expansion import App, ResourceGroup
 from notation_core.cloud.model.infra import Construct
 from notation_core.cloud.model.schema import computed, param
 from notation_core.cloud.model.settings import ConstructRef, HandlerRef, OfType, Settings
-from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.model.types import Fields, define_resource
 from notation_core.cloud.model.values import Output, Ref
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS
 from notation_core.cloud.providers.aws.declaring import Method, define_construct, setting
@@ -29,6 +29,7 @@ from notation_core.cloud.providers.aws.entrances import (
     failure_grants,
     is_fifo,
 )
+from notation_core.cloud.providers.aws.ownership import ours_if_found
 from notation_core.cloud.providers.aws.patterns import Pattern
 from notation_core.cloud.providers.aws.resources.alias import qualified
 from notation_core.cloud.providers.aws.resources.sns import sns
@@ -45,11 +46,6 @@ def _find(params: Fields, context: Context) -> Fields | None:
             if each["Endpoint"] == qualified(params):
                 return {"arn": each["SubscriptionArn"]}
     return None
-
-
-def _discover(params: Fields, context: Context) -> Found | None:
-    found = _find(params, context)
-    return Found(found, is_ours=True) if found else None
 
 
 def _create(params: Fields, context: Context) -> Fields:
@@ -108,7 +104,7 @@ Subscription = define_resource(
     update=_update,
     delete=lambda key, _, context: sns(context).unsubscribe(SubscriptionArn=key["arn"]),
     find=_find,
-    discover=_discover,
+    discover=ours_if_found(_find),
     assess=_assess,
     max_attempts=MAX_ATTEMPTS,
 )

@@ -8,9 +8,14 @@ from typing import TYPE_CHECKING
 from notation_core.cloud.model.consequences import Gap
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.schema import computed, param
-from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.model.types import Fields, define_resource
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS
-from notation_core.cloud.providers.aws.ownership import create_and_await, found_by, require_ours
+from notation_core.cloud.providers.aws.ownership import (
+    create_and_await,
+    found_by,
+    ours_if_found,
+    require_ours,
+)
 from notation_core.cloud.providers.aws.resources.http_api import STAGE, with_gateway_tags
 from notation_core.cloud.providers.aws.services import gateway
 from notation_core.cloud.providers.aws.tagging import all_tags
@@ -122,11 +127,6 @@ def _update_mapping(
         )
 
 
-def _discover_mapping(params: Fields, context: Context) -> Found | None:
-    found = _find_mapping(params, context)
-    return Found(found, is_ours=True) if found else None
-
-
 ApiMapping = define_resource(
     "aws/apiGateway/ApiMapping",
     schema={
@@ -141,6 +141,6 @@ ApiMapping = define_resource(
         DomainName=key["domain"], ApiMappingId=key["id"]
     ),
     find=_find_mapping,
-    discover=_discover_mapping,
+    discover=ours_if_found(_find_mapping),
     max_attempts=MAX_ATTEMPTS,
 )

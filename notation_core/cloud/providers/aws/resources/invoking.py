@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.errors import ResourceError, ResourceNotFoundError
 from notation_core.cloud.model.schema import computed, param
-from notation_core.cloud.model.types import Fields, Found, define_resource
+from notation_core.cloud.model.types import Fields, define_resource
 from notation_core.cloud.providers.aws.calls import MAX_ATTEMPTS, if_given, pending
+from notation_core.cloud.providers.aws.ownership import ours_if_found
 from notation_core.cloud.providers.aws.resources.alias import publish
 from notation_core.cloud.providers.aws.resources.function import (
     function_lock,
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from types_boto3_lambda.type_defs import DestinationConfigTypeDef
 
 # Lambda's own.
-_RETRIES, _EVENT_AGE = 2, 21_600
+DEFAULT_RETRIES, DEFAULT_EVENT_AGE = 2, 21_600
 # About twenty minutes.
 _MAX_WARMING_ATTEMPTS = 240
 
@@ -44,8 +45,8 @@ def _read_limits(key: Fields, context: Context) -> Fields:
     )
     failure = (actual.get("DestinationConfig") or {}).get("OnFailure") or {}
     return {
-        "retries": actual.get("MaximumRetryAttempts", _RETRIES),
-        "max_event_age": actual.get("MaximumEventAgeInSeconds", _EVENT_AGE),
+        "retries": actual.get("MaximumRetryAttempts", DEFAULT_RETRIES),
+        "max_event_age": actual.get("MaximumEventAgeInSeconds", DEFAULT_EVENT_AGE),
         "on_failure": failure.get("Destination"),
     }
 
@@ -55,10 +56,10 @@ def _create_limits(params: Fields, context: Context) -> Fields:
     return {"qualifier": params["alias"] or "$LATEST"}
 
 
-def _discover_limits(params: Fields, context: Context) -> Found:
+def _find_limits(params: Fields, context: Context) -> Fields:
     alias = params["alias"] and str(params["alias"])
     _read_limits({"function": str(params["function"]), "alias": alias}, context)
-    return Found({"qualifier": alias or "$LATEST"}, is_ours=True)
+    return {"qualifier": alias or "$LATEST"}
 
 
 InvokeConfig = define_resource(
@@ -66,8 +67,8 @@ InvokeConfig = define_resource(
     schema={
         "function": param(str, secondary_key=True),
         "alias": param(str, optional=True, secondary_key=True),
-        "retries": param(int, default=_RETRIES),
-        "max_event_age": param(int, default=_EVENT_AGE),
+        "retries": param(int, default=DEFAULT_RETRIES),
+        "max_event_age": param(int, default=DEFAULT_EVENT_AGE),
         "on_failure": param(str, optional=True),
         # A computed key, so that one which was set by hand is overwritten and not in the way.
         "qualifier": computed(str, primary_key=True, hidden=True),
@@ -78,8 +79,8 @@ InvokeConfig = define_resource(
     delete=lambda key, _, context: lambda_(context).delete_function_event_invoke_config(
         FunctionName=key["function"], Qualifier=key["alias"]
     ),
-    find=lambda params, context: _discover_limits(params, context).fields,
-    discover=_discover_limits,
+    find=_find_limits,
+    discover=ours_if_found(_find_limits),
     max_attempts=MAX_ATTEMPTS,
     serialize_on=lambda params: function_lock(params["function"]),
 )
@@ -123,11 +124,6 @@ def _find_provisioned(params: Fields, context: Context) -> Fields | None:
     return None
 
 
-def _discover_provisioned(params: Fields, context: Context) -> Found | None:
-    found = _find_provisioned(params, context)
-    return Found(found, is_ours=True) if found else None
-
-
 # A version shares it with each of its aliases. On an alias, it would start anew at each move.
 Provisioned = define_resource(
     "aws/lambda/ProvisionedConcurrency",
@@ -144,7 +140,7 @@ Provisioned = define_resource(
         FunctionName=key["function"], Qualifier=key["version"]
     ),
     find=_find_provisioned,
-    discover=_discover_provisioned,
+    discover=ours_if_found(_find_provisioned),
     max_attempts=_MAX_WARMING_ATTEMPTS,
     serialize_on=lambda params: function_lock(params["function"]),
 )
