@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import get_args
 
+from notation_core.cloud.providers.aws.constructs.any_resource import Resource
 from notation_core.cloud.providers.aws.constructs.function import Lambda
 from notation_core.cloud.providers.aws.constructs.function_settings import SET_BY_LAMBDA
 from sdkgen.sdk import (
@@ -29,6 +30,7 @@ def record(sdk: Sdk) -> str:
         "exports": {PREFIX + module: sorted(exports[module]) for module in sorted(exports)},
         "runtime_modules": [PREFIX + HANDLER_CODE, PREFIX + TESTING],
         "core_module": PREFIX + CORE,
+        "resource_module": PREFIX + sdk.module_of(Resource),
         "function_module": PREFIX + factory.module,
         "function_factory": factory.name,
         "function_type": Lambda.type,

@@ -58,6 +58,30 @@ def pants_repo(shared_pants_repo):
     return shared_pants_repo
 
 
+@pytest.fixture(scope="session")
+def shared_polyglot_repo(tmp_path_factory, cache_namespace):
+    backends = ["pants.backend.python", "pants.backend.awslambda.python", "pants.backend.shell"]
+    options = {
+        "GLOBAL": {
+            "process_execution_cache_namespace": cache_namespace,
+            "backend_packages": ["notation_pants", "probe", *backends],
+        },
+        "python": {"interpreter_constraints": [">=3.9"]},
+        # It would download shellcheck.
+        "shell-setup": {"dependency_inference": False},
+    }
+    repo = PantsRepo(tmp_path_factory.mktemp("repo"), options=options)
+    yield repo
+    repo.stop()
+
+
+@pytest.fixture
+def polyglot_repo(shared_polyglot_repo):
+    """Like `pants_repo`, with Pants's backends for Python and the shell."""
+    shared_polyglot_repo.clear()
+    return shared_polyglot_repo
+
+
 @pytest.fixture
 def new_pants_repo(tmp_path_factory, cache_namespace):
     """Makes repositories with their own options, and so their own daemons, which start slowly."""
@@ -102,9 +126,10 @@ def lock_commands(managers):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"shared_pants_repo", "new_pants_repo"} & set(item.fixturenames):
+        daemons = {"shared_pants_repo", "shared_polyglot_repo"} & set(item.fixturenames)
+        if daemons or "new_pants_repo" in item.fixturenames:
             item.add_marker(pytest.mark.pants)
-        # In parallel runs, one worker takes all users of the shared daemon; the rest go by file.
-        shares_daemon = "shared_pants_repo" in item.fixturenames
-        group = "daemon" if shares_daemon else item.nodeid.partition("::")[0]
-        item.add_marker(pytest.mark.xdist_group(group))
+        # In parallel runs, one worker takes all users of a shared daemon; the rest go by file.
+        item.add_marker(
+            pytest.mark.xdist_group(min(daemons, default=item.nodeid.partition("::")[0]))
+        )

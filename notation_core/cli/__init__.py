@@ -18,6 +18,8 @@ COMMANDS = {
     "destroy": ("notation_core.cli.destroy", "Delete everything that an environment holds"),
     "adopt": ("notation_core.cli.adopt", "Take over existing resources, or rebuild lost state"),
     "outputs": ("notation_core.cli.outputs", "Print the outputs that infra exports"),
+    "logs": ("notation_core.cli.logs", "Print what deployed functions have logged"),
+    "invoke": ("notation_core.cli.invoke", "Call a deployed function with an event"),
     "graph": ("notation_core.cli.graph", "Draw the app's resources and their dependencies"),
     "env": ("notation_core.cli.env", "Print or write a deployment's values as variables"),
     "checkout": ("notation_core.cli.checkout", "Point this working copy at an environment"),
@@ -28,6 +30,7 @@ COMMANDS = {
     "test-modules": ("notation_core.cli.test_modules", ""),
     "assemble": ("notation_core.cli.assemble", ""),
     "describe-extension": ("notation_core.cli.describe_extension", ""),
+    "describe-types": ("notation_core.cli.describe_types", ""),
 }
 
 _EXIT_INTERRUPTED = 130

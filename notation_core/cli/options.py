@@ -25,14 +25,15 @@ from notation_core.shared.errors import NotationError
 from notation_core.shared.messages.run import RunContext
 
 
-def add_common(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folder",
-        metavar="FOLDER",
-        nargs="?",
-        default=RunContext.of_this_process().assembly or None,
-        help="an app's output folder; under `pants run`, the app's fresh build",
-    )
+def add_common(parser: argparse.ArgumentParser, *, has_more_positionals: bool = False) -> None:
+    fresh = RunContext.of_this_process().assembly or None
+    help = "an app's output folder; under `pants run`, the app's fresh build"
+    if not has_more_positionals:
+        parser.add_argument("folder", metavar="FOLDER", nargs="?", default=fresh, help=help)
+    elif fresh:
+        parser.set_defaults(folder=fresh)
+    else:
+        parser.add_argument("folder", metavar="FOLDER", help=help)
     parser.add_argument(
         "--env",
         metavar="NAME",

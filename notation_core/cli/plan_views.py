@@ -39,6 +39,7 @@ def plan_json(plan: Plan, assembly: Assembly) -> dict[str, Any]:
         "summary": {action: plan.counts[action] for action in _SIGNS},
         "functions": assembly.functions,
         "outputs": plan.outputs,
+        "waitsFor": plan.waits_for,
     }
 
 
@@ -113,6 +114,10 @@ def _lines(plan: Plan, assembly: Assembly, verbose: bool) -> Iterator[str]:
     remarks += [_ORIGINS[environment.source]] if environment.source in _ORIGINS else []
     title = f"Stack {plan.stack}, environment {environment.name}"
     yield f"{title} ({', '.join(remarks)})" if remarks else title
+
+    if plan.waits_for:
+        yield from ("", "Other apps must be deployed first:")
+        yield from (_printable(f"    {line}") for line in plan.waits_for)
 
     groups: defaultdict[str, list[Change]] = defaultdict(list)
     for change in sorted(plan.changes, key=lambda item: item.id):

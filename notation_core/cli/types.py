@@ -5,11 +5,14 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
+from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 
+from notation_core.builder.compiler.resource_types import resource_types_in
 from notation_core.builder.resolution import Resolver
 from notation_core.builder.resolution.files import DiskFiles
-from notation_core.builder.typegen.crossings import declarations_for
+from notation_core.builder.typegen.crossings import declarations_for, texts_of
 from notation_core.builder.typegen.support import (
     app_files,
     out_of_date,
@@ -62,7 +65,10 @@ def _app_files(app: AppOnDisk) -> dict[str, bytes]:
     program = app.load(layout, layout.tests)
     custom = [_custom_types(app, module) for names in app.field("extension") for module in names]
     tsconfig = Resolver(DiskFiles(app.root), app.folder).tsconfig()
-    return app_files(declarations_for(app.folder, [program], custom), tsconfig)
+    of_others = app.sources_of_others(program)
+    if types := resource_types_in(texts_of([program], of_others)):
+        custom += _resource_types(types)
+    return app_files(declarations_for(app.folder, [program], custom, of_others), tsconfig)
 
 
 def _custom_types(app: AppOnDisk, module: str) -> str:
@@ -75,3 +81,15 @@ def _custom_types(app: AppOnDisk, module: str) -> str:
     if "diagnostics" in described:
         raise AppError(*map(Diagnostic.from_json, described["diagnostics"]))
     return described["declarations"]
+
+
+def _resource_types(types: Iterable[str]) -> list[str]:
+    from notation_core.cli.describe_types import describe
+    from notation_core.cloud.providers.aws.cloud_control.published import PublishedSchemas
+
+    package = find_spec("cfnlint")
+    if package is None or package.origin is None:
+        message = "without Pants, the types of resource() need AWS's schemas"
+        advice = "run `pip install cfn-lint` beside this command, or use `pants notation-types`"
+        raise AppError(Diagnostic(message, help=advice))
+    return describe(PublishedSchemas(Path(package.origin).parent), types)["declarations"]

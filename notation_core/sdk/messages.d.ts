@@ -20,7 +20,40 @@ export interface ManifestRun {
   isIsolated: boolean;
 }
 
-/** From the daemon's `compiler/evaluated.py` to the harness. */
+/** `at` is its place among the offer's values. */
+export interface OfferedMember {
+  name: string;
+  at: number;
+}
+
+/** `granting` and `wiring` are methods of the construct in `value`. */
+export interface OfferedValue {
+  kind: "null" | "undefined" | "boolean" | "number" | "bigint" | "string" | "array" | "object" | "output" | "grant" | "construct" | "granting" | "wiring" | "other";
+  text?: string;
+  value?: unknown;
+  members?: OfferedMember[];
+  mayBeFalsy?: boolean;
+  actions?: string[];
+  method?: unknown;
+}
+
+/** What an infra module exports, for other apps. The first value is its namespace. */
+export interface Offer {
+  values: OfferedValue[];
+}
+
+/** One of AWS's: its `outputs`, with a dot in a nested one, or else why it cannot be used. */
+export interface ResourceType {
+  outputs?: string[];
+  refusal?: string;
+  help?: string;
+}
+
+/**
+ * From the daemon's `compiler/evaluated.py` to the harness.
+ *
+ * `imported` has other apps' modules, by path.
+ */
 export interface Manifest {
   root: string;
   infra: InfraModule[];
@@ -28,6 +61,8 @@ export interface Manifest {
   shared: string[];
   sources: string[];
   env: string[];
+  imported: Record<string, Offer>;
+  resourceTypes: Record<string, ResourceType>;
 }
 
 export interface SiteJson {
@@ -42,7 +77,7 @@ export interface RecordedConstruct {
   id: string | null;
   settings: Record<string, unknown>;
   site: SiteJson | null;
-  phase: "infra" | "runtime";
+  phase: "infra" | "runtime" | "imported";
 }
 
 export interface RecordedHandler {

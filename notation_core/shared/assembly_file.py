@@ -9,7 +9,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-# Format 1 has no `name`, and its definitions have not been through their providers' `link`.
+# Format 1 has no `name` or `offers`, and its definitions have not been through providers' `link`.
 FORMAT = 2
 ASSEMBLY_FILE = "assembly.json"
 # Where an app's Python module is packaged, beside it.
@@ -58,12 +58,21 @@ class ResourceJson(_Resource, total=False):
     renamedFrom: list[str]
 
 
+class OfferJson(TypedDict):
+    """A construct's outputs, for the apps that import it."""
+
+    id: str
+    type: str
+    outputs: dict[str, Any]
+
+
 class VariantJson(TypedDict):
     """How the app differs where an environment's name and stage match these `keys`."""
 
     keys: list[str]
     constructs: dict[str, str]
     functions: dict[str, FunctionJson]
+    offers: list[OfferJson]
     outputs: dict[str, Any]
     resources: list[ResourceJson]
     without: list[str]
@@ -86,6 +95,7 @@ class AssemblyJson(_Assembly, total=False):
 
     environments: list[VariantJson]
     is_bare: bool
+    offers: list[OfferJson]
 
 
 def sections_of(assembly: AssemblyJson) -> dict[str, str]:

@@ -90,8 +90,19 @@ class NotationSubsystem(Subsystem):
         help=softwrap(
             """
             A pip requirements file, relative to the build root, that replaces the lock from which
-            the `notation` command's PEX is built. It must pin pydantic and boto3 with all that
-            they need, and moto for `notation dev`. Add what your custom resources import.
+            the `notation` command's PEX is built. It must pin pydantic, jsonschema and boto3
+            with all that they need, and moto for `notation dev`. Add what your custom resources
+            import.
+            """
+        ),
+    )
+    schemas_lockfile = StrOption(
+        default=None,
+        advanced=True,
+        help=softwrap(
+            """
+            A pip requirements file, relative to the build root, that pins another version of
+            `cfn-lint` and nothing else. `resource()` takes AWS's schemas from that package.
             """
         ),
     )

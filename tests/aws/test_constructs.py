@@ -88,7 +88,7 @@ def test_an_export_name_stays_text_in_a_schedule_input():
 def test_prebuilt_code_is_listed_for_the_build_and_gets_no_dispatch_map():
     app = AppSketch().add("lambda", "f", code={"type": "file", "path": "py/main.py"})
     app.settings("f")["runtime"] = "python3.13"
-    assert app.assemble()["code"]["f"]["path"] == "py/main.py"
+    assert app.assemble()["code"]["f"]["source"] == "py/main.py"
     assert app.configs()["f"]["handler"] == "main.handler"
     assert "delivery" not in app.configs()["f"]
 

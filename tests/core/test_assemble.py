@@ -203,7 +203,9 @@ def test_reading_a_whole_object_is_refused_if_it_would_lose_plain_values(project
 def test_local_code_is_listed_for_the_build(project):
     code = {"type": "zip", "path": "vendor/a.zip"}
     result = project.assemble(declared("aws/lambda", "old", code=code, handler="index.handler"))
-    assert result["code"] == {"old": {**code, "site": {"path": "app.ts", "line": 1, "column": 1}}}
+    site = {"path": "app.ts", "line": 1, "column": 1}
+    listed = {"type": "zip", "source": "vendor/a.zip", "expected": None, "site": site}
+    assert result["code"] == {"old": listed}
 
 
 def test_assembling_and_a_first_plan_never_import_boto3(tmp_path):

@@ -12,6 +12,7 @@ import boto3
 import pytest
 
 from notation_core.api import Policy, ResourceError
+from notation_core.cloud.deploy.notes import notes_apart
 from notation_core.cloud.deploy.secrets import Secrets
 from notation_core.cloud.deploy.selection import select_environment
 from notation_core.cloud.state import open_store
@@ -232,7 +233,7 @@ def test_a_stopped_run_unlocks_s3_while_a_call_hangs_and_still_records_it(projec
     env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
 
     def state():
-        return open_store(location).read(StateKey("shop", "dev"))
+        return notes_apart(open_store(location).read(StateKey("shop", "dev")))
 
     def heed_signals():
         for each in (signal.SIGINT, signal.SIGHUP):

@@ -7,7 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 import boto3
 import pytest
 
-from support.aws_apps import KEY, AppSketch, bundled, by_environment, construct, events_app, zipped
+from support.aws_apps import (
+    KEY,
+    AppSketch,
+    bundled,
+    by_environment,
+    construct,
+    events_app,
+    grant,
+    output,
+    zipped,
+)
 from support.dev_session import DevSession, request
 from support.event_traffic import Sender, check_sources, eventually, recording
 
@@ -207,3 +217,28 @@ def test_a_debugger_can_attach_and_hold_a_function_past_its_timeout(tmp_path):
 
     with start(tmp_path, "--inspect=g") as dev:
         dev.expect("there is no function g to inspect: it has f")
+
+
+def test_another_apps_constructs_and_any_resource_have_stand_ins(tmp_path):
+    owner = AppSketch("Mail Room").add("queue", "outbox", fifo=True).add("api", "web")
+    owner.add("table", "seen", stream=True).add("bucket", "files").function("own")
+    worker = bundled({"take": ("queueMessage", "() => console.log('has', process.env.BOTH)")})
+    both = {"$concat": [output("Mail Room.web", "url"), " ", output("alarm", "Arn")]}
+    grants = [grant("Mail Room.own", "InvokeFunction"), grant("Mail Room.files", "GetObject")]
+    app = (
+        AppSketch()
+        .importing(owner)
+        .resource("AWS::CloudWatch::Alarm", "alarm", properties={"MetricName": "a"})
+    )
+    app.function("f", worker, environment={"BOTH": both}, grants=grants)
+    app.consume("Mail Room.outbox", "f.take").function("g").stream("Mail Room.seen", "g.follow")
+    (tmp_path / "values").write_text("MAIL_ROOM_WEB_URL=https://mail.test")
+
+    with start(app.build(tmp_path / "dist"), f"--env-file={tmp_path / 'values'}") as dev:
+        sqs = boto3.client("sqs", endpoint_url=dev.url("AWS services"))
+        [url] = sqs.list_queues()["QueueUrls"]
+        sqs.send_message(
+            QueueUrl=url, MessageBody="a", MessageGroupId="a", MessageDeduplicationId="a"
+        )
+        dev.expect("has https://mail.test arn:aws:local:::placeholder")
+        dev.expect("alarm is not made here")

@@ -18,9 +18,9 @@ CHANGED = ("--changed-since=HEAD", "--changed-dependents=transitive")
 
 
 @pytest.fixture
-def repo(pants_repo):
-    pants_repo.copy(ROOT)
-    return pants_repo
+def repo(polyglot_repo):
+    polyglot_repo.copy(ROOT)
+    return polyglot_repo
 
 
 @pytest.fixture
@@ -51,9 +51,14 @@ def test_the_zips_run_in_a_bare_folder(repo):
     with moto_server() as endpoint:
         create_table(endpoint, "orders", "customer", "id")
         create_table(endpoint, "coupons", "code")
+        queue = boto3.client("sqs", endpoint_url=endpoint).create_queue(QueueName="purchases")
         cloud = {
             "env": {"AWS_ENDPOINT_URL": endpoint, "AWS_REGION": "us-east-1"},
-            "outputs": {"infra/data#orders.name": "orders", "infra/data#coupons.name": "coupons"},
+            "outputs": {
+                "infra/data#orders.name": "orders",
+                "infra/data#coupons.name": "coupons",
+                "../coupons/infra/data#purchases.url": queue["QueueUrl"],
+            },
         }
         order = request({"product": "mug", "quantity": 2})
         placed = reply_of(repo, SHOP, "orders", "placeOrder", event=order, **cloud)
@@ -86,7 +91,10 @@ def test_changed_since_selects_what_a_change_can_affect(committed):
         "apps/shop/runtime/catalog.ts": {"shop#catalog", "shop:plan"},
         "apps/shop/prices.ts": shop,
         "apps/shop/tsconfig.json": shop,
-        "apps/coupons/package.json": coupons,
+        "apps/coupons/package.json": coupons | orders,
+        "apps/coupons/infra/data.ts": coupons | orders,
+        "apps/coupons/infra/rewards.ts": {"coupons:plan"},
+        "apps/coupons/reward/reward.py": {"coupons:plan"},
         "apps/coupons/runtime/sweep.test.ts": {"coupons/runtime/sweep.test.ts"},
         "packages/common/src/requests.ts": {*orders, "coupons#issue", "coupons:plan"},
         "packages/common/src/sign-in.ts": {"shop:plan", "coupons:plan"},
@@ -120,12 +128,12 @@ def test_the_ci_script_checks_tests_builds_and_plans_what_changed(committed):
     assert [path.name for path in (repo.root / "dist" / ROOT / "apps").iterdir()] == ["shop"]
 
 
-def test_a_broken_app_breaks_only_itself(repo):
-    repo.write({"package.json": "{ broken", "infra/data.ts": "export const = ;"}, under=COUPONS)
+def test_a_broken_app_breaks_no_app_that_does_not_import_it(repo):
+    repo.write({"package.json": "{ broken", "infra/data.ts": "export const = ;"}, under=SHOP)
     listed = repo.run("list", "::").stdout
-    assert "shop:app#orders" in listed and "coupons:app#sweep" not in listed
-    repo.run("package", f"{SHOP}::")
-    assert f"{COUPONS}/package.json:1:3" in repo.fail("package", f"{COUPONS}::").output
+    assert "coupons:app#sweep" in listed and "shop:app#orders" not in listed
+    repo.run("package", f"{COUPONS}::")
+    assert f"{SHOP}/package.json:1:3" in repo.fail("package", f"{SHOP}::").output
 
 
 def test_the_boundary_holds_inside_a_workspace_package(repo):

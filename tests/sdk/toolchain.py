@@ -109,10 +109,12 @@ def evaluate(root, files, *, declared=(), env=None):
         "runs": [{"modules": [declaring(m)]} for m in modules if m.startswith("runtime/")],
         "sources": modules,
         "env": list(declared),
+        "imported": {},
+        "resourceTypes": {},
     }
     write(root, {"manifest.json": json.dumps(manifest)})
     harness = "sdk/evaluation/harness.ts.mjs"
-    done = run(NODE, harness, "manifest.json", "evaluation.json", cwd=root, env=env)
+    done = run(NODE, harness, "manifest.json", "evaluation.json", "offers.json", cwd=root, env=env)
     assert (root / "evaluation.json").exists(), done.stderr
     result = json.loads((root / "evaluation.json").read_text())
     return Evaluation(done.returncode, done.stdout, result)

@@ -5,13 +5,16 @@ import io
 import json
 import subprocess
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import notation_core
 from notation_core.cloud.assembly.assemble import assemble
+from notation_core.cloud.providers.aws.cloud_control.published import PublishedSchemas
 from notation_core.shared.diagnostics import Diagnostic, render
 
 KEY = "arn:aws:kms:us-east-1:123456789012:key/0a1b"
+PUBLISHED = PublishedSchemas(Path(find_spec("cfnlint").origin).parent)
 REPLY_OK = "export const handler = async () => 'ok';"
 
 
@@ -66,8 +69,10 @@ class AppSketch:
         self.reads = {}
         self.with_es_modules = []
         self.code = {}
+        self.others = []
+        self.schemas = {}
 
-    def add(self, type, id, phase="infra", **settings):
+    def add(self, type, id, /, phase="infra", **settings):
         site = {"path": "app.ts", "line": len(self.constructs) + 1, "column": 1}
         entry = {"type": f"aws/{type}", "id": id, "settings": settings}
         self.constructs.append({**entry, "site": site, "phase": phase})
@@ -117,6 +122,15 @@ class AppSketch:
         wired = self._handler(handler, "apiRequest")
         return self.add("function-url", id, handler=wired, auth=auth, **settings)
 
+    def resource(self, type, id, **settings):
+        self.schemas[type] = PUBLISHED.schema_of(type)
+        return self.add("resource", id, type=type, **settings)
+
+    def importing(self, *others):
+        """Their constructs are then known as `stack.id`."""
+        self.others += others
+        return self
+
     def without(self, *ids_or_types):
         gone = {name for each in ids_or_types for name in (each, f"aws/{each}")}
         self.constructs = [c for c in self.constructs if not {c["id"], c["type"]} & gone]
@@ -144,6 +158,8 @@ class AppSketch:
         }
         request = {"stack": self.stack, "app_dir": "", "reads": self.reads, "extension": None}
         request["with_es_modules"] = self.with_es_modules
+        request["other_apps"] = {each.stack: each.constructs for each in self.others}
+        request["schemas"] = self.schemas
         return assemble(json.loads(json.dumps({**request, "evaluation": evaluation})))
 
     def report(self):

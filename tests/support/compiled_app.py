@@ -176,9 +176,9 @@ class App:
             return record_of(compile_errors(inputs, done.stderr))
         folder /= esbuild.OUTPUT_FOLDER
         packing.write_to(folder / esbuild.PACKAGES_AT_PLAN)
-        (folder / "manifest.json").write_bytes(manifest(inputs, "", self.env))
+        (folder / "manifest.json").write_bytes(manifest(inputs, "", self.env, {}, {}))
         self.printed_at_plan = node(
-            esbuild.HARNESS, "manifest.json", "record.json", cwd=folder, **self.env
+            esbuild.HARNESS, "manifest.json", "record.json", "offers.json", cwd=folder, **self.env
         )
         return json.loads((folder / "record.json").read_bytes())
 

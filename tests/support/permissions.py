@@ -45,6 +45,8 @@ def actions_for(call):
         return set()
     if call.service == "apigatewayv2":
         return {f"apigateway:{_gateway().operation_model(call.operation).http['method']}"}
+    if call.service == "cloudcontrol":
+        return {f"cloudformation:{call.operation}"}
     names = _S3_ACTIONS.get(call.operation) if call.service == "s3" else None
     if names and "VersionId" in str(call.params):
         names = ["DeleteObjectVersion"]

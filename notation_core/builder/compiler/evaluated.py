@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from notation_core.builder.compiler.emit.bundle import Handler
@@ -16,7 +16,13 @@ from notation_core.builder.compiler.parse.positions import Lines
 from notation_core.builder.compiler.provider import AWS
 from notation_core.shared.diagnostics import Diagnostic, Site
 from notation_core.shared.ids import NAME_SAFE
-from notation_core.shared.messages.evaluation import EvaluationRecord, Manifest, ManifestRun
+from notation_core.shared.messages.evaluation import (
+    EvaluationRecord,
+    Manifest,
+    ManifestRun,
+    Offer,
+    ResourceType,
+)
 
 
 class Function(NamedTuple):
@@ -24,7 +30,13 @@ class Function(NamedTuple):
     handlers: tuple[Handler, ...]
 
 
-def manifest(inputs: EvaluationInputs, app_dir: str, variables: Iterable[str]) -> bytes:
+def manifest(
+    inputs: EvaluationInputs,
+    app_dir: str,
+    variables: Iterable[str],
+    imported: Mapping[str, Offer],
+    resource_types: Mapping[str, ResourceType],
+) -> bytes:
     """For a harness that runs in the app's folder."""
     message: Manifest = {
         "root": posixpath.relpath("/", f"/{app_dir}"),
@@ -33,6 +45,8 @@ def manifest(inputs: EvaluationInputs, app_dir: str, variables: Iterable[str]) -
         "shared": list(inputs.shared),
         "sources": [name for name, _ in inputs.files if not name.endswith(f"{STAND_IN}.ts")],
         "env": sorted(variables),
+        "imported": dict(imported),
+        "resourceTypes": dict(resource_types),
     }
     return json.dumps(message).encode()
 
@@ -66,6 +80,14 @@ def setting_of(record: EvaluationRecord, construct_id: str, name: str) -> object
         if construct["id"] == construct_id:
             return construct["settings"].get(name)
     return None
+
+
+def code_addresses(record: EvaluationRecord) -> list[str]:
+    """Of the targets that functions take their code from, as they were written."""
+    functions = (each for each in record["constructs"] if each["type"] == AWS.function_type)
+    codes = [each["settings"].get("code") for each in functions]
+    addresses = [each.get("address") for each in codes if isinstance(each, dict)]
+    return sorted({each for each in addresses if isinstance(each, str)})
 
 
 def compile_errors(inputs: EvaluationInputs, log: bytes) -> tuple[Diagnostic, ...]:

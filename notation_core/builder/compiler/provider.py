@@ -19,6 +19,7 @@ class Provider(NamedTuple):
     runtime_modules: Sequence[str]
     """Those of them that are ordinary code, imported with no attribute."""
     core_module: str
+    resource_module: str
     function_module: str
     function_factory: str
     function_type: str

@@ -48,6 +48,12 @@ class Declarations:
     path: str
     text: str
     diagnostics: tuple[Diagnostic, ...]
+    # The files that tsc reads only because another app's infra imports them, and that infra.
+    of_other_apps: frozenset[str] = frozenset()
+
+    def is_ours_to_judge(self, error: Diagnostic) -> bool:
+        """Another app's files have their own declarations, and its own check."""
+        return error.site is None or error.site.path not in self.of_other_apps
 
 
 def declare_views(app_dir: str, crossings: Iterable[Crossing]) -> Declarations:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import ast
 import os
+import posixpath
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import filterfalse
 from pathlib import Path
 
@@ -19,10 +22,11 @@ from notation_core.builder.app_fields import (
     names_a_file,
 )
 from notation_core.builder.compiler.link.program import Layout, Program
+from notation_core.builder.compiler.link.source import Source
 from notation_core.builder.resolution.files import DiskFiles
-from notation_core.builder.resolution.tree import join
+from notation_core.builder.resolution.tree import ancestors, join
 from notation_core.cli.without_pants.metadata import DiskMetadata
-from notation_core.cli.without_pants.program import load_program
+from notation_core.cli.without_pants.program import load_imports, load_program
 from notation_core.shared.diagnostics import AppError, Diagnostic, Site, render
 from notation_core.shared.errors import NotationError
 
@@ -108,16 +112,43 @@ class AppOnDisk:
         return AppError(Diagnostic(message, site, "write its value out here"))
 
     def load(self, layout: Layout, tests: Iterable[str], will_run: bool = False) -> Program:
-        # Analysis needs esbuild only for the rare file that its grammar cannot read.
-        esbuild = self._find_tool("esbuild") or "esbuild"
+        esbuild, find_owner = self._esbuild_to_analyse, self._finding_owners()
         try:
             if not will_run:
-                return load_program(self.root, layout, esbuild, tests)
+                return load_program(self.root, layout, esbuild, tests, find_owner=find_owner)
             metadata = DiskMetadata(DiskFiles(self.root), self.folder, sdk_files(), self._tsc)
-            return load_program(self.root, layout, esbuild, tests, metadata.of)
+            return load_program(self.root, layout, esbuild, tests, metadata.of, find_owner)
         except OSError as error:
             problem = f"cannot read {error.filename}: {error.strerror}"
             raise NotationError(_NO_ESBUILD if error.filename == esbuild else problem) from None
+
+    def sources_of_others(self, program: Program) -> dict[str, Source]:
+        """The modules that `program` imports from other apps, and all that those import."""
+        sources: dict[str, Source] = {}
+        for path, folder in program.owners.items():
+            sources.update(load_imports(self.root, folder, self._esbuild_to_analyse, path))
+        return sources
+
+    def _finding_owners(self) -> Callable[[str], Layout | None]:
+        @cache
+        def layout_of(folder: str) -> Layout | None:
+            if folder == self.folder or not any(_app_calls(self.root / folder)):
+                return None
+            # An app whose globs cannot be read here is no reason to stop this one.
+            with suppress(AppError):
+                return AppOnDisk(self.root, folder).layout()
+            return None
+
+        def find(path: str) -> Layout | None:
+            above = filter(None, map(layout_of, ancestors(posixpath.dirname(path))))
+            return next((layout for layout in above if path in layout.infra), None)
+
+        return find
+
+    @property
+    def _esbuild_to_analyse(self) -> str:
+        """Analysis needs it only for the rare file that its grammar cannot read."""
+        return self._find_tool("esbuild") or "esbuild"
 
     def esbuild(self) -> str:
         if found := self._find_tool("esbuild"):

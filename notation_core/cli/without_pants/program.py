@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from notation_core.builder.compiler.class_options import ClassOptions
 from notation_core.builder.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
+from notation_core.builder.compiler.link.other_apps import facade_of
 from notation_core.builder.compiler.link.program import Layout, Program
 from notation_core.builder.compiler.link.source import Source, governing_config, resolve_source
 from notation_core.builder.compiler.parse.metadata_marks import Metadata
@@ -43,10 +44,12 @@ def load_program(
     esbuild: str,
     extra: Iterable[str] = (),
     find_metadata: Callable[[str], Metadata] = lambda _: Metadata(),
+    find_owner: Callable[[str], Layout | None] = lambda _: None,
 ) -> Program:
     """Infra, the runtime globs and `extra`, such as tests, with all that they import.
 
-    Only a program that is never run can do without `find_metadata`.
+    Only a program that is never run can do without `find_metadata`. `find_owner` gives the other
+    app, if any, whose `infra` globs match a path.
     """
     files = DiskFiles(root)
     resolver = Resolver(files, layout.folder)
@@ -63,11 +66,24 @@ def load_program(
             module.shifts = shifts
         return resolve_source(module, files, layout.folder, metadata)
 
+    own = {*layout.infra, *layout.runtime, *layout.tests}
     sources: dict[str, Source] = {}
+    owners: dict[str, str] = {}
     pending = [*layout.infra, *layout.runtime, *extra]
     while pending:
         path = pending.pop()
-        if path not in sources:
+        if path in sources:
+            continue
+        owner = None if path in own else find_owner(path)
+        facade = owner and facade_of(path, owner, load_imports(root, owner.folder, esbuild, path))
+        if owner and facade:
+            owners[path], sources[path] = owner.folder, facade.source()
+        else:
             sources[path] = load(path)
             pending += [target for _, target in sources[path].local_edges]
-    return Program(layout, sources)
+    return Program(layout, sources, owners)
+
+
+def load_imports(root: Path, app_dir: str, esbuild: str, path: str) -> Mapping[str, Source]:
+    """One module of an app, and all that it imports."""
+    return load_program(root, Layout(app_dir, (), (), ()), esbuild, [path]).sources

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from notation_core.cloud.assembly import variants
 from notation_core.cloud.assembly.assembler import Assembled, Assembler, Assembling, problems_of
+from notation_core.cloud.assembly.imports import with_imports
 from notation_core.cloud.extension.loading import load_catalog
 from notation_core.cloud.model.catalog import Catalog
 from notation_core.shared.diagnostics import AppError, Diagnostic, site_from_json
@@ -25,7 +26,7 @@ def assemble(request: Assembling, folder: Path = Path()) -> Assembled:
         problems = problems_of(error.diagnostics)
         return {"assembly": None, "diagnostics": problems, "code": {}, "sites": {}}
 
-    evaluation = request["evaluation"]
+    evaluation = with_imports(request["evaluation"], request.get("other_apps", {}), catalog)
 
     def run(selection: variants.Selection) -> Assembled:
         chosen = variants.chosen(evaluation, selection)

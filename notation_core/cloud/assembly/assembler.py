@@ -20,10 +20,16 @@ from notation_core.cloud.graph.encoding import encode
 from notation_core.cloud.model.catalog import Catalog
 from notation_core.cloud.model.definitions import Definition, needs
 from notation_core.cloud.model.expansion import App, ResourceGroup
-from notation_core.cloud.model.infra import Construct
+from notation_core.cloud.model.infra import Construct, imported_infra
 from notation_core.cloud.model.lookups import LookupType
+from notation_core.cloud.model.settings import IMPORTED
 from notation_core.cloud.model.values import Concat, Output, Value, map_leaves, refs_in
-from notation_core.shared.assembly_file import AssemblyJson, FunctionJson, FunctionSummary
+from notation_core.shared.assembly_file import (
+    AssemblyJson,
+    FunctionJson,
+    FunctionSummary,
+    OfferJson,
+)
 from notation_core.shared.diagnostics import (
     AppError,
     Diagnostic,
@@ -33,7 +39,7 @@ from notation_core.shared.diagnostics import (
     site_to_json,
 )
 from notation_core.shared.errors import describe_error
-from notation_core.shared.messages.assembling import AssembleRequest, PrebuiltCode, Problem, Sites
+from notation_core.shared.messages.assembling import AssembleRequest, CodeToPackage, Problem, Sites
 from notation_core.shared.messages.evaluation import EvaluationRecord
 
 
@@ -44,7 +50,7 @@ class Assembling(AssembleRequest):
 class Assembled(TypedDict):
     assembly: AssemblyJson | None
     diagnostics: list[Problem]
-    code: dict[str, PrebuiltCode]
+    code: dict[str, CodeToPackage]
     sites: Sites
 
 
@@ -55,6 +61,9 @@ class Assembler:
         self._request = request
         self._evaluation = request["evaluation"]
         self._catalog = catalog
+        recorded = {each["type"] for each in self._evaluation["constructs"]}
+        imported = {type: imported_infra(type) for type in recorded if type.endswith(IMPORTED)}
+        self._types = {**catalog.infra, **imported}
         self._partial = not self._evaluation["complete"] or bool(self._evaluation["problems"])
         self._decoders = evaluation_decoders(self._evaluation["constructs"])
         self._diagnostics: list[Diagnostic] = []
@@ -82,11 +91,7 @@ class Assembler:
             "assembly": None if failed else assembly,
             "diagnostics": problems,
             "code": {
-                id: {
-                    "type": group.code["type"],
-                    "path": group.code["path"],
-                    "site": site_to_json(group.site),
-                }
+                id: {**group.code, "site": site_to_json(group.site)}
                 for id, group in self._groups.items()
                 if group.code
             },
@@ -94,7 +99,7 @@ class Assembler:
         }
 
     def _assemble(self) -> AssemblyJson | None:
-        checker = ConstructChecker(self._catalog, self._decoders, self._partial)
+        checker = ConstructChecker(self._types, self._decoders, self._partial)
         self._diagnostics = checker.diagnostics
         constructs = sorted(checker.check(self._evaluation["constructs"]), key=lambda c: c.id)
         handlers: defaultdict[str, dict[str, str]] = defaultdict(dict)
@@ -103,16 +108,17 @@ class Assembler:
         on_request = {
             Output(each.id, name)
             for each in constructs
-            for name in self._catalog.infra[each.type].on_request
+            for name in self._types[each.type].on_request
         }
         exports = Exports(self._evaluation["exports"], self._decoders, self._partial, on_request)
         reads = self._reads(exports, {construct.id for construct in constructs})
         app = App(
-            self._catalog.infra,
+            self._types,
             constructs,
             handlers,
             reads,
             self._request.get("with_es_modules", ()),
+            self._request.get("schemas", {}),
         )
         for construct in constructs:
             self._expand(construct, app)
@@ -126,7 +132,7 @@ class Assembler:
             for group in self._groups.values()
             for definition in group.resources
         ]
-        exported = exports.outputs()
+        exported = exports.outputs(but=self._request.get("other_modules", ()))
         outputs = {key: self._substitute(value, None) for key, value in exported.items()}
         if not self._request.get("is_bare"):
             self._diagnostics += self._check_contract(outputs)
@@ -141,16 +147,25 @@ class Assembler:
             for id, group in self._groups.items()
             if group.function is not None
         }
+        in_graph = {each.group for each in graph.definitions}
         return assembly_json(
             stack=self._request["stack"],
             app=self._request["app_dir"] or ".",
             name=self._request.get("name", ""),
             extension=self._request.get("extension"),
-            constructs={id: group.type for id, group in self._groups.items() if group.resources},
+            constructs={id: group.type for id, group in self._groups.items() if id in in_graph},
             functions=functions,
             outputs=outputs,
+            offers=list(self._offers(constructs)),
             graph=graph,
         )
+
+    def _offers(self, constructs: Iterable[Construct[Any]]) -> Iterator[OfferJson]:
+        for each in constructs:
+            outputs = self._outputs.get(each.id)
+            if outputs and not each.owner and not self._types[each.type].owns_nothing:
+                linked = self._substitute(outputs, each.site)
+                yield {"id": each.id, "type": each.type, "outputs": encode(linked)}
 
     def _reads(self, exports: Exports, valid: set[str]) -> dict[str, dict[str, Value]]:
         found = {}
@@ -165,10 +180,14 @@ class Assembler:
         return found
 
     def _expand(self, construct: Construct[Any], app: App) -> None:
-        infra = self._catalog.infra[construct.type]
+        infra = self._types[construct.type]
         if infra.expand is None:
             return
         group = self._groups[construct.id] = ResourceGroup(construct)
+        if construct.owner:
+            relied_on = {name: getattr(construct.settings, name) for name in infra.relied_on}
+            for name in construct.owner.outputs:
+                construct.owner.add_import(name, group, relied_on)
         try:
             outputs = self._outputs[construct.id] = infra.expand(construct, group, app) or {}
             for value in (outputs, *(definition.config for definition in group.resources)):

@@ -8,12 +8,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from notation_core.cloud.assembly.imports import OWNER
 from notation_core.cloud.assembly.invalid_settings import describe, settings_diagnostic
 from notation_core.cloud.graph.encoding import Decoders, decode
-from notation_core.cloud.model.catalog import Catalog
+from notation_core.cloud.model.imports import Owner
 from notation_core.cloud.model.infra import COMMON_SETTINGS, Construct, Infra
 from notation_core.cloud.model.settings import ConstructRef, Grant, HandlerRef
-from notation_core.cloud.model.values import Output, Value, leaves
+from notation_core.cloud.model.values import Output, Ref, Value, leaves
 from notation_core.shared.diagnostics import Diagnostic, Note, Site, site_from_json
 from notation_core.shared.ids import MAX_ID_LENGTH, NAME_SAFE
 from notation_core.shared.messages.evaluation import RecordedConstruct
@@ -37,6 +38,7 @@ def evaluation_decoders(recorded: Iterable[RecordedConstruct]) -> Decoders:
     decoders: Decoders = {
         "$output": lambda data: Output(data["construct"], data["name"]),
         "$construct": construct,
+        "$ref": lambda path: Ref(*path),
         "$grant": grant,
         "$handler": lambda data: HandlerRef(data["function"], data["name"], data["kind"]),
     }
@@ -59,9 +61,9 @@ def constructs_used(value: Value) -> Iterator[str]:
 class ConstructChecker:
     """`partial` says that evaluation met mistakes, so that what is missing needs no message."""
 
-    def __init__(self, catalog: Catalog, decoders: Decoders, partial: bool) -> None:
+    def __init__(self, types: Mapping[str, Infra[Any]], decoders: Decoders, partial: bool) -> None:
         self.diagnostics: list[Diagnostic] = []
-        self._catalog = catalog
+        self._types = types
         self._decoders = decoders
         self._partial = partial
         self._first: dict[str, tuple[str, str, Site | None]] = {}
@@ -96,27 +98,26 @@ class ConstructChecker:
     ) -> Construct[Any] | None:
         site = site_from_json(entry.get("site"))
         id = entry["id"]
-        infra = self._catalog.infra.get(entry["type"])
+        infra = self._types.get(entry["type"])
         if infra is None:
             help = "define it with define_infra, in the module that the app's `extension` names"
             self._report(f"no provider defines the construct type {entry['type']}", site, help)
             return None
-        is_named = (
-            id is not None and self._check_id(id, "the ID", site) and self._claim(id, infra, site)
-        )
         former = settings.pop("renamedFrom", None) if id is not None else None
-        if former is not None and not self._check_id(former, "renamedFrom", site):
-            former = None
-        elif former is not None and former == id:
-            self._report(f"{id} is renamed from its own ID", site, "give the ID that it had before")
-            former = None
+        owner, is_named = None, True
+        if entry.get("phase") == "imported":
+            # Its owner has checked its IDs.
+            owner = Owner(**settings.pop(OWNER)) if OWNER in settings else None
+        elif id is not None:
+            is_named = self._check_id(id, "the ID", site) and self._claim(id, infra, site)
+            former = self._checked_former_id(id, former, site)
 
         # A reference does not say which of two constructs with one ID it means, so not its type.
         if not self._repeated.isdisjoint(constructs_used(settings)):
             return None
         subject = f"this {infra.label}" if id is None else f"the {infra.label} {id}"
         try:
-            validated = infra.settings.model_validate(settings, context=self._catalog.infra)
+            validated = infra.settings.model_validate(settings, context=self._types)
         except ValidationError as invalid:
             common = () if id is None else COMMON_SETTINGS
             self.diagnostics += (
@@ -131,7 +132,17 @@ class ConstructChecker:
             return None
         if id is None:
             return None
-        return Construct(id, infra.type, validated, site, entry.get("phase", "infra"), former)
+        return Construct(
+            id, infra.type, validated, site, entry.get("phase", "infra"), former, owner
+        )
+
+    def _checked_former_id(self, id: str, former: Any, site: Site | None) -> str | None:
+        if former is None or not self._check_id(former, "renamedFrom", site):
+            return None
+        if former == id:
+            self._report(f"{id} is renamed from its own ID", site, "give the ID that it had before")
+            return None
+        return str(former)
 
     def _check_id(self, id: object, name: str, site: Site | None) -> bool:
         if not isinstance(id, str) or not NAME_SAFE.fullmatch(id):

@@ -24,6 +24,7 @@ from notation_core.shared.assembly_file import (
     SITES_FILE,
     AssemblyJson,
     FunctionJson,
+    OfferJson,
     ResourceJson,
 )
 from notation_core.shared.diagnostics import site_from_json
@@ -85,6 +86,7 @@ def assembly_json(
     constructs: Mapping[str, str],
     functions: Mapping[str, FunctionJson],
     outputs: Mapping[str, Value],
+    offers: Sequence[OfferJson],
     graph: Graph,
 ) -> AssemblyJson:
     return {
@@ -95,6 +97,7 @@ def assembly_json(
         "extension": extension,
         "constructs": dict(sorted(constructs.items())),
         "functions": dict(sorted(functions.items())),
+        "offers": list(offers),
         "outputs": {key: encode(outputs[key]) for key in sorted(outputs)},
         "resources": [_resource_json(graph.by_id[id]) for id in sorted(graph.by_id)],
     }

@@ -43,11 +43,12 @@ class Exports:
     """Whether evaluation met mistakes."""
     on_request: Collection[Output]
 
-    def outputs(self) -> dict[str, Value]:
-        """Every output that infra exports, by its key."""
+    def outputs(self, but: Collection[str]) -> dict[str, Value]:
+        """Every output that infra exports, by its key. `but` has modules to leave out."""
         return {
             key: decode(leaf["value"], self.decoders)
             for name, shape in self.shapes.items()
+            if name.partition("#")[0] not in but
             for key, leaf in self._leaves(name, shape)
             if "value" in leaf
         }

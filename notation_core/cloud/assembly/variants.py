@@ -92,12 +92,14 @@ def _shape(shape: Shape, selection: Selection) -> Shape:
 def difference(base: AssemblyJson, other: AssemblyJson, selection: Selection) -> VariantJson:
     before = {each["id"]: each for each in base["resources"]}
     functions = other["functions"]
+    offered = {each["id"]: each for each in base["offers"]}
     return {
         "keys": list(selection),
         "constructs": {
             id: kind for id, kind in other["constructs"].items() if id not in base["constructs"]
         },
         "functions": {id: each for id, each in functions.items() if each != base["functions"][id]},
+        "offers": [each for each in other["offers"] if each != offered.get(each["id"])],
         "outputs": other["outputs"],
         "resources": [each for each in other["resources"] if each != before.get(each["id"])],
         "without": sorted(before.keys() - {each["id"] for each in other["resources"]}),
@@ -117,8 +119,10 @@ def applied(base: AssemblyJson, environment: Environment) -> AssemblyJson | None
         )
     variant = variants[selection]
     resources = {each["id"]: each for each in (*base["resources"], *variant["resources"])}
+    offers = {each["id"]: each for each in (*base["offers"], *variant["offers"])}
     return {
         **base,
+        "offers": list(offers.values()),
         "constructs": {**base["constructs"], **variant["constructs"]},
         # A function's zip is in the base alone.
         "functions": {

@@ -152,7 +152,7 @@ class Applier:
     def _create(self, record: Record, absent: Observed | None) -> Record:
         if absent and absent.record.status == "creating" and absent.record.params == record.params:
             # The same request again, so the token can serve as an idempotency key.
-            record = replace(record, token=absent.record.token)
+            record = replace(record, token=absent.record.token, progress=absent.record.progress)
         old = self._to_delete.get(record.id)
         resource = self._operations.type_of(record)
         if old and resource.replacement is None and self._is_same(record, old.record):

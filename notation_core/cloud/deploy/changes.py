@@ -136,6 +136,8 @@ def replacement_order(resource: ResourceType, wanted: Known, old: Record) -> Rep
         # They may be two spellings of one kind of thing.
         names = [value for value in resource.key_of(wanted.values).values() if type(value) is str]
         return "delete_first" if any(n in old.params.values() for n in names) else "create_first"
+    if callable(resource.replacement):
+        return resource.replacement(thaw(old.values), thaw(wanted.values))
     key = resource.key_of(wanted.values)
     has_own_name = key != resource.key_of(old.values)
     if has_own_name and resource.replacement != "delete_first":

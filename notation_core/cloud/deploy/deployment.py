@@ -16,17 +16,26 @@ from notation_core.cloud.deploy.changes import Observed
 from notation_core.cloud.deploy.events import Event
 from notation_core.cloud.deploy.mutations import Mutations
 from notation_core.cloud.deploy.naming import follow_renames
-from notation_core.cloud.deploy.notes import OUTPUTS_ID, noted_outputs, notes_apart, outputs_note
+from notation_core.cloud.deploy.notes import (
+    imports_in,
+    noted_outputs,
+    notes_apart,
+    offers_note,
+    outputs_note,
+    user_notes,
+)
 from notation_core.cloud.deploy.operations import Operations
+from notation_core.cloud.deploy.other_apps import OtherApps
 from notation_core.cloud.deploy.planner import Plan, plan_deploy, plan_destroy
 from notation_core.cloud.deploy.preparing import Preparation, as_prepared, preparations_for, showing
-from notation_core.cloud.deploy.resolving import Known, Resolver
+from notation_core.cloud.deploy.resolving import Known, Resolver, serving
 from notation_core.cloud.deploy.saved_plans import SavedPlan
 from notation_core.cloud.deploy.secrets import REDACTED, Secrets
 from notation_core.cloud.deploy.sessions import Sessions
 from notation_core.cloud.graph.executor import DEFAULT_PARALLELISM, GraphExecutor
 from notation_core.cloud.model.environment import Environment
 from notation_core.cloud.model.hooks import HookContext, run_hooks
+from notation_core.cloud.model.provider import Session
 from notation_core.cloud.model.values import is_known
 from notation_core.cloud.state.model import (
     APP_IDENTITY,
@@ -103,6 +112,7 @@ class Deployment:
     def plan_to_save(self) -> tuple[Plan, SavedPlan]:
         guards.require_variables(self.assembly, self.env_source)
         survey = self._survey(self._read())
+        guards.require_other_apps(survey.plan)
         return survey.plan, survey.saved()
 
     def deploy(
@@ -117,6 +127,7 @@ class Deployment:
         with self.store.locked(self.key, Lock.new("deploy")) as write:
             survey = self._survey(self._read(), write)
             plan, operations = survey.plan, survey.operations
+            guards.require_other_apps(plan)
             if saved:
                 saved.require_same(survey.saved())
             if self.refresh:
@@ -127,6 +138,10 @@ class Deployment:
                 review(plan)
             if not allow_data_loss:
                 guards.refuse_data_loss(plan)
+            imports = imports_in(plan.looked_up.values())
+            operations.other_apps.claim(
+                imports, survey.snapshot, Mutations(operations, write).write
+            )
             return self._apply("apply", survey, write)
 
     def destroy(self, *, allow_data_loss: bool = False, review: Review | None = None) -> Result:
@@ -134,7 +149,7 @@ class Deployment:
             snapshot = self._read()
             operations = self._operations(snapshot)
             observed = self._observe(snapshot.records, operations, write, destroying=True)
-            plan = plan_destroy(self.resolver, observed)
+            plan = operations.other_apps.checked(plan_destroy(self.resolver, observed), snapshot)
             if review:
                 review(plan)
             if not allow_data_loss:
@@ -153,13 +168,20 @@ class Deployment:
 
     def stored(self) -> Snapshot:
         """Whichever app deployed it."""
-        return notes_apart(self.store.read(self.key), self.assembly.catalog)
+        return notes_apart(self.store.read(self.key))
 
     def records(self) -> Mapping[str, Record]:
         return self._read().records
 
+    def session(self, provider: str) -> Session:
+        """It is refused if it leads to another place than state was deployed to."""
+        return self._operations(self._read()).sessions(provider)
+
     def deployed(self) -> dict[str, Known]:
-        """The fields of each resource that exists, under the ID that the assembly gives it."""
+        return {id: Known.of(each) for id, each in self.serving().items()}
+
+    def serving(self) -> dict[str, Record]:
+        """Each resource that exists, under the ID that the assembly gives it."""
         snapshot = self._read()
         if not snapshot.records:
             return {}
@@ -167,11 +189,7 @@ class Deployment:
         records, _ = follow_renames(self.assembly.graph, snapshot.records)
         records |= snapshot.notes
         self._learn_secrets(records)
-        # One that has been replaced still serves, unless its successor exists.
-        oldest_first = sorted(records.values(), key=lambda record: record.successor is None)
-        return {
-            each.declared_id: Known.of(each) for each in oldest_first if each.status != "creating"
-        }
+        return serving(records.values())
 
     def outputs(self, *, redact: bool = False) -> dict[str, Any]:
         """By output key. One whose resource is not deployed yet is left out."""
@@ -216,8 +234,11 @@ class Deployment:
         operations = self._operations(snapshot, connects_for_app=write is not None)
         observed = self._observe(records, operations, write)
         preparations = preparations_for(self.assembly, observed)
-        look_up = operations.look_up if write or records else None
-        plan = plan_deploy(self.resolver, as_prepared(observed, preparations), renames, look_up)
+        prepared, may_connect = as_prepared(observed, preparations), bool(write or records)
+        plan = plan_deploy(
+            self.resolver, prepared, renames, operations.look_up, may_connect=may_connect
+        )
+        plan = operations.other_apps.checked(plan, snapshot)
         return _Survey(snapshot, operations, observed, preparations, showing(plan, preparations))
 
     def _operations(self, snapshot: Snapshot, *, connects_for_app: bool = False) -> Operations:
@@ -234,7 +255,10 @@ class Deployment:
         self.resolver.identities.update(_of_providers(sessions.identities))
         stopping = threading.Event()
         sleep = self.sleep or stopping.wait
-        return Operations(self.resolver, sessions, self._emit, sleep, stopping, self.max_attempts)
+        others = OtherApps(self.store, self.key, self.resolver)
+        return Operations(
+            self.resolver, sessions, others, self._emit, sleep, stopping, self.max_attempts
+        )
 
     def _executor(
         self, operations: Operations, write: Writer | None, fail_fast: bool = False
@@ -274,23 +298,30 @@ class Deployment:
         with suppress(IncompleteError), self.hooks(operation):
             # Renames, and what observing found, are saved in one step.
             stored = {**survey.snapshot.notes, **survey.snapshot.records}
-            notes = self._notes(survey) if operation == "apply" else survey.snapshot.notes
-            records = {**notes, **survey.records()}
+            notes, leaving = {}, survey.snapshot.notes
+            if operation == "apply":
+                notes = self._notes(survey)
+                # Until all has gone well, old code may still use what it imported.
+                leaving = {
+                    each.id: each for each in imports_in(stored.values()) if each.id not in notes
+                }
+            records = {**leaving, **notes, **survey.records()}
             changed = (record for id, record in records.items() if record != stored.get(id))
             mutations.write(changed, stored.keys() - records.keys())
             result = Applier(survey.plan, survey.preparations, mutations).run(executor)
             if not result.ok:
                 raise IncompleteError("; ".join(f"{id}: {e}" for id, e in result.failed.items()))
-            if operation == "destroy" and notes:
-                mutations.write(remove=notes)
+            if leaving:
+                mutations.write(remove=leaving)
         return result
 
     def _notes(self, survey: _Survey) -> dict[str, Record]:
         declared = self.assembly.graph.by_id
         notes = {id: note for id, note in survey.snapshot.notes.items() if id in declared}
+        others = [offers_note(self.assembly.data.get("offers", ())), *user_notes(survey.snapshot)]
         if self.assembly.outputs:
-            notes[OUTPUTS_ID] = outputs_note(self.assembly.outputs)
-        return {**notes, **survey.plan.looked_up}
+            others.append(outputs_note(self.assembly.outputs))
+        return {**notes, **{each.id: each for each in others}, **survey.plan.looked_up}
 
     def _learn_secrets(self, records: Mapping[str, Record]) -> None:
         for record in records.values():

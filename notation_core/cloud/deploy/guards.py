@@ -34,6 +34,16 @@ def refuse_data_loss(plan: Plan, command: str = "deploy") -> None:
     raise NotationError("\n  ".join([heading, *lines]) + f"\n{advice}")
 
 
+def require_other_apps(plan: Plan) -> None:
+    if plan.waits_for:
+        heading = "this app uses what other apps have not deployed, so nothing was changed:"
+        raise NotationError(
+            "\n  ".join([heading, *plan.waits_for])
+            + "\nDeploy them first, with the same --env and --state. "
+            "`pants experimental-deploy ::` takes apps in order"
+        )
+
+
 def refuse_emptying(assembly: Assembly, snapshot: Snapshot, key: StateKey) -> None:
     definitions = assembly.graph.definitions
     if snapshot.records and all(isinstance(each.resource, LookupType) for each in definitions):

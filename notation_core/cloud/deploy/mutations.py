@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from notation_core.cloud.deploy.changes import Observed
 from notation_core.cloud.deploy.events import Event
@@ -30,9 +31,12 @@ class Mutations:
         operations, resource = self.operations, self.operations.type_of(record)
         with self.reporting(record, "create"):
             operations.require_vacant(record)
-            self.write([replace(record, status="creating"), *([old.superseded()] if old else [])])
+            intent = replace(record, status="creating")
+            self.write([intent, *([old.superseded()] if old else [])])
             try:
-                returned = operations.call("create", record, record.params, is_new=True)
+                returned = operations.call(
+                    "create", record, record.params, is_new=True, save_progress=self._noting(intent)
+                )
             except ResourceExistsError:
                 self._withdraw(record, old)
                 raise
@@ -43,7 +47,7 @@ class Mutations:
                     if claims_by_name and operations.read(record) is None:
                         self._withdraw(record, old)
                 raise
-            record = operations.with_computed(record, returned)
+            record = operations.with_computed(replace(record, progress={}), returned)
             if missing := resource.key_of({}).keys() - record.values.keys():
                 raise ResourceError(f"create did not return the key {', '.join(sorted(missing))}")
             if resource.read and record.computed:
@@ -57,7 +61,7 @@ class Mutations:
         """`is_new` is true if this finishes a create."""
         with self.reporting(record, "update"):
             if changed:
-                self.save(
+                intent = self.save(
                     replace(
                         old,
                         status="updating",
@@ -69,7 +73,14 @@ class Mutations:
                 key = self.operations.type_of(old).key_of(old.values)
                 patch = {name: record.params[name] for name in sorted(changed)}
                 returned = self.operations.call(
-                    "update", old, key, patch, record.params, old.values, is_new=is_new
+                    "update",
+                    old,
+                    key,
+                    patch,
+                    record.params,
+                    old.values,
+                    is_new=is_new,
+                    save_progress=self._noting(intent),
                 )
                 record = self.operations.with_computed(record, returned)
             return self._settle(record, "update")
@@ -108,6 +119,9 @@ class Mutations:
             emit(Event("failed", record.id, record.type, operation, str(error)))
             raise
         emit(Event("finished", record.id, record.type, operation))
+
+    def _noting(self, intent: Record) -> Callable[[Mapping[str, Any]], object]:
+        return lambda progress: self.save(replace(intent, progress=progress))
 
     def _withdraw(self, intent: Record, old: Record | None) -> None:
         if old is None:

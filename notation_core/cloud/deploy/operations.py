@@ -11,15 +11,17 @@ from typing import Any
 from notation_core.cloud.deploy.changes import Observed
 from notation_core.cloud.deploy.differences import unequal
 from notation_core.cloud.deploy.events import Event
+from notation_core.cloud.deploy.other_apps import OtherApps
 from notation_core.cloud.deploy.resolving import Known, Resolver
 from notation_core.cloud.deploy.sessions import Sessions
-from notation_core.cloud.model.context import Context
+from notation_core.cloud.model.context import Context, Progress
 from notation_core.cloud.model.errors import (
     ResourceError,
     ResourceExistsError,
     ResourceNotFoundError,
     ResourceOperationPendingError,
 )
+from notation_core.cloud.model.imports import Import
 from notation_core.cloud.model.lookups import Sensitive
 from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import thaw
@@ -33,6 +35,7 @@ _MUTATIONS = ("create", "update", "delete", "tidy")
 class Operations:
     resolver: Resolver
     sessions: Sessions
+    other_apps: OtherApps
     emit: Callable[[Event], object]
     sleep: Callable[[float], object]
     stopping: threading.Event
@@ -42,7 +45,14 @@ class Operations:
     def type_of(self, record: Record) -> ResourceType:
         return self.resolver.assembly.catalog.resource(record.type, record.id)
 
-    def call(self, name: str, record: Record, *arguments: Any, is_new: bool = False) -> Any:
+    def call(
+        self,
+        name: str,
+        record: Record,
+        *arguments: Any,
+        is_new: bool = False,
+        save_progress: Callable[[Mapping[str, Any]], object] | None = None,
+    ) -> Any:
         """Run an operation until it is no longer pending. Any failure is a `ResourceError`."""
         resource = self.type_of(record)
         context = Context(
@@ -54,6 +64,7 @@ class Operations:
             session=self.sessions,
             read_code=self.resolver.assembly.read_code,
             recorded={} if is_new else thaw(record.values),
+            progress=Progress(thaw(record.progress), save_progress),
         )
         try:
             turn: Any = nullcontext()
@@ -77,7 +88,10 @@ class Operations:
 
     def look_up(self, id: str, wanted: Known) -> Record:
         record = replace(self.resolver.new_record(id, id, wanted), token="")
-        found = dict(self.call("look_up", record, record.params))
+        if self.type_of(record) is Import:
+            found = self.other_apps.look_up(record.params)
+        else:
+            found = dict(self.call("look_up", record, record.params))
         secret = set(record.secret_paths)
         for name, value in found.items():
             if isinstance(value, Sensitive):

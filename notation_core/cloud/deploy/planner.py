@@ -26,6 +26,7 @@ from notation_core.cloud.deploy.widening import widened
 from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.environment import Environment
 from notation_core.cloud.model.errors import ResourceError
+from notation_core.cloud.model.imports import Import, NotDeployedError
 from notation_core.cloud.model.lookups import LookupType
 from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import UNKNOWN, is_known
@@ -49,6 +50,8 @@ class Plan:
     """What the changes start from. Neither it nor `wanted` is safe to show."""
     wanted: Mapping[str, Known] = field(default_factory=dict, repr=False)
     looked_up: Mapping[str, Record] = field(default_factory=dict, repr=False)
+    waits_for: tuple[str, ...] = ()
+    """What other apps must deploy before this can be applied."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -71,13 +74,15 @@ def plan_deploy(
     resolver: Resolver,
     observed: Mapping[str, Observed],
     renames: Mapping[str, str],
-    look_up: LookUp | None,
+    look_up: LookUp,
+    *,
+    may_connect: bool,
 ) -> Plan:
-    """A first plan connects to nothing, so it has no `look_up`."""
+    """A first plan connects to nothing, so it looks only in other apps' state."""
     planner, assembly = _Planner(resolver, observed), resolver.assembly
     for definition in assembly.graph.definitions:
         if isinstance(definition.resource, LookupType):
-            planner.add_lookup(definition, look_up)
+            planner.add_lookup(definition, look_up, may_connect or definition.resource is Import)
         else:
             planner.add(definition, renames.get(definition.id))
     planner.delete_the_rest("the app no longer declares it")
@@ -119,6 +124,7 @@ class _Planner:
                 self._predecessors[item.record.successor].append(item)
         self._wanted: dict[str, Known] = {}
         self._looked_up: dict[str, Record] = {}
+        self._waits_for: dict[str, None] = {}
         self._changes: dict[str, Change] = {}
         self._replaced: set[str] = set()
         self._problems: list[str] = []
@@ -134,6 +140,7 @@ class _Planner:
             self._observed,
             self._wanted,
             self._looked_up,
+            tuple(self._waits_for),
         )
 
     def raise_problems(self, heading: str) -> None:
@@ -160,15 +167,20 @@ class _Planner:
             self._wanted[id], self._changes[id] = wanted, change
             self.known[id] = _expected(definition, wanted, change, seen)
 
-    def add_lookup(self, definition: Definition, look_up: LookUp | None) -> None:
+    def add_lookup(self, definition: Definition, look_up: LookUp, can_read: bool) -> None:
         id, type = definition.id, definition.resource.type
         self.known[id] = Known.nothing_of(definition)
         self._changes[id] = Change(id, type, definition.group, "noop", "others own it")
         with self._noting_problems(id, type):
             wanted = self._resolver.wanted(definition, Past(id), self.known)
-            if look_up and is_known(wanted.values):
+            if not can_read or not is_known(wanted.values):
+                return
+            try:
                 self._looked_up[id] = look_up(id, wanted)
                 self.known[id] = Known.of(self._looked_up[id])
+            except NotDeployedError as error:
+                place = f"{definition.site}: " if definition.site else ""
+                self._waits_for[f"{place}{definition.group}: {error}"] = None
 
     def delete_the_rest(self, reason: str) -> None:
         arriving = {

@@ -48,6 +48,12 @@ class Known:
         return cls(dict.fromkeys(definition.resource.schema, UNKNOWN))
 
 
+def serving(records: Iterable[Record]) -> dict[str, Record]:
+    """By declared ID. One that has been replaced still serves, unless its successor exists."""
+    oldest_first = sorted(records, key=lambda record: record.successor is None)
+    return {each.declared_id: each for each in oldest_first if each.status != "creating"}
+
+
 @dataclass(frozen=True)
 class Past:
     """What a resource's name depends on, besides its definition."""
@@ -92,7 +98,7 @@ class Resolver:
             or (
                 isinstance(leaf, Ref)
                 and leaf.target in known
-                and overlaps(leaf.path, known[leaf.target].secret_paths)
+                and overlaps(leaf.steps, known[leaf.target].secret_paths)
             )
             for leaf in leaves(value)
         )
@@ -195,12 +201,14 @@ def _follow(ref: Ref, known: Mapping[str, Known]) -> Any:
     if ref.target not in known:
         return UNKNOWN
     value = known[ref.target].values.get(ref.path[0], UNKNOWN)
-    for name in ref.path[1:]:
+    for name in ref.steps[1:]:
         if value is UNKNOWN:
             break
         members = dict(enumerate(value)) if isinstance(value, list) else value
         step = int(name) if isinstance(value, list) and name.isdecimal() else name
         if not isinstance(members, Mapping) or step not in members:
+            if ref.steps != ref.path:
+                return None
             raise ResourceError(f"{ref} does not exist: there is no member {name}")
         value = members[step]
     return thaw(value)

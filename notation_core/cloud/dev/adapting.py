@@ -20,6 +20,7 @@ from notation_core.cloud.model.policy import Policy, Targets
 from notation_core.cloud.model.types import Fields, ResourceType
 from notation_core.cloud.model.values import Concat, Ref, Value, map_leaves
 from notation_core.cloud.providers.aws import provider
+from notation_core.cloud.providers.aws.resources.cloud_control import AnyResource
 from notation_core.cloud.providers.aws.resources.domains import ApiMapping, Domain
 from notation_core.cloud.providers.aws.resources.dynamodb import Table
 from notation_core.cloud.providers.aws.resources.events import Rule
@@ -59,6 +60,7 @@ def _local_types(
         _only_recorded(ApiMapping, lambda context: {"id": context.token}),
         _only_recorded(Domain, lambda _: {"target": "localhost", "zone_id": ""}),
         _only_recorded(FunctionUrl, function_url),
+        replace(_only_recorded(AnyResource, stand_ins.for_any_resource), assess=None),
     ]
     lookups = (each for each in catalog.resources.values() if isinstance(each, LookupType))
     local += map(stand_ins.for_lookup, lookups)
@@ -73,7 +75,12 @@ def adapted(assembly: Assembly, urls: Mapping[str, str], stand_ins: StandIns) ->
     def localized(leaf: Any) -> Value:
         if isinstance(leaf, Concat):
             return Concat(*map_leaves(leaf.parts, localized))
-        return local_urls.get(leaf, leaf) if isinstance(leaf, Ref) else leaf
+        if not isinstance(leaf, Ref):
+            return leaf
+        if assembly.graph.by_id[leaf.target].resource is AnyResource:
+            name = leaf.steps[1:] or leaf.steps
+            return stand_ins.value_of(".".join((leaf.target, *name)))
+        return local_urls.get(leaf, leaf)
 
     def adapt(definition: Definition) -> Definition:
         config = map_leaves(definition.config, localized)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from botocore.exceptions import ClientError
@@ -12,6 +12,7 @@ from botocore.exceptions import ClientError
 from notation_core.cloud.dev.console import Console
 from notation_core.cloud.model.context import Context
 from notation_core.cloud.model.contract import variable_name
+from notation_core.cloud.model.imports import Import
 from notation_core.cloud.model.lookups import LookupType
 from notation_core.cloud.model.types import Fields
 from notation_core.cloud.providers.aws.constructs.bus import ExistingBus
@@ -27,6 +28,16 @@ Make = Callable[[Fields, Context], str]
 
 _LABEL = "dev"
 _PLACEHOLDER = "placeholder"
+# For what another app owns: the service, and what comes before the name.
+_ARN_STARTS = {
+    "aws/bucket": ("s3", ""),
+    "aws/bus": ("events", "event-bus/"),
+    "aws/lambda": ("lambda", "function:"),
+    "aws/queue": ("sqs", ""),
+    "aws/table": ("dynamodb", "table/"),
+    "aws/topic": ("sns", ""),
+}
+_LONGEST_NAME = 63
 
 
 def _client(service: str, context: Context) -> Any:
@@ -82,8 +93,11 @@ def _bus(params: Fields, context: Context) -> str:
 class StandIns:
     env_source: Mapping[str, str]
     console: Console
+    _explained: set[str] = field(default_factory=set)
 
     def for_lookup(self, lookup: LookupType) -> LookupType:
+        if lookup is Import:
+            return replace(lookup, look_up=self._output_of_another_app)
         makers: dict[LookupType, Make] = {
             ExistingBucket: _bucket,
             ExistingBus: _bus,
@@ -99,6 +113,23 @@ class StandIns:
             return lookup.look_up({**params, "given": makers[lookup](params, context)}, context)
 
         return replace(lookup, look_up=look_up) if lookup in makers else lookup
+
+    def for_any_resource(self, context: Context) -> Fields:
+        self.console.say(_LABEL, f"{context.id} is not made here: moto has no Cloud Control")
+        return {"identifier": context.token, "outputs": {}, "secret_outputs": {}}
+
+    def _output_of_another_app(self, params: Fields, context: Context) -> Fields:
+        theirs = replace(context, stack=params["stack"], first_id=params["construct"])
+        name = theirs.cloud_name(_LONGEST_NAME, lowercase=True)
+        if params["output"] == "arn" and params["kind"] in _ARN_STARTS:
+            service, start = _ARN_STARTS[params["kind"]]
+            name += ".fifo" if params["is_fifo"] else ""
+            arn = context.session("aws").arn(service, start + name)
+            return {"value": f"arn:aws:s3:::{name}" if service == "s3" else arn, "sources": []}
+        if params["output"] == "streamArn":
+            return {"value": None, "sources": []}
+        output = f"{params['stack']}.{params['construct']}.{params['output']}"
+        return {"value": self.value_of(output), "sources": []}
 
     def _parameter(self, params: Fields, context: Context) -> str:
         ssm, name = _client("ssm", context), str(params["given"].rpartition(":parameter")[2])
@@ -116,9 +147,15 @@ class StandIns:
         return name
 
     def _value(self, context: Context) -> str:
-        construct = context.id.rpartition("-")[0]
-        variable = variable_name(construct)
-        if variable not in self.env_source:
+        return self.value_of(context.id.rpartition("-")[0])
+
+    def value_of(self, name: str) -> str:
+        variable = variable_name(name)
+        # moto refuses a policy whose resource is no ARN.
+        is_arn = name.lower().endswith("arn")
+        default = f"arn:aws:local:::{_PLACEHOLDER}" if is_arn else _PLACEHOLDER
+        if variable not in self.env_source and name not in self._explained:
+            self._explained.add(name)
             advice = f"To give it another, set {variable} in --env-file"
-            self.console.say(_LABEL, f'{construct} has the value "{_PLACEHOLDER}". {advice}')
-        return self.env_source.get(variable, _PLACEHOLDER)
+            self.console.say(_LABEL, f'{name} has the value "{default}". {advice}')
+        return self.env_source.get(variable, default)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from notation_core.cloud.model.contract import EnvContract
 from notation_core.cloud.model.definitions import Definition
 from notation_core.cloud.model.hooks import NO_HOOKS, Hooks
+from notation_core.cloud.model.imports import Import
 from notation_core.cloud.model.infra import Infra
 from notation_core.cloud.model.policy import Policy
 from notation_core.cloud.model.provider import Provider
@@ -81,6 +82,7 @@ class Catalog:
             *(item for provider in providers for item in provider.resources),
             *(item.resource for item in infra if item.resource),
             *extension.resources,
+            Import,
         ]
         self.providers = _unique("provider", ((item.name, item) for item in providers))
         self.infra = _unique("construct type", ((item.type, item) for item in infra))

@@ -78,6 +78,21 @@ class Derivation(_Naming):
         return self.identities[provider]
 
 
+@dataclass
+class Progress:
+    """How far a create or an update has come. State keeps it until that has finished."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """What was saved last, perhaps by a run that has died since."""
+    write: Callable[[Mapping[str, Any]], object] | None = None
+
+    def save(self, **values: object) -> None:
+        if self.write is None:
+            raise TypeError("only create and update can save progress")
+        self.write(values)
+        self.values = values
+
+
 @dataclass(frozen=True, kw_only=True)
 class Context(_Naming):
     """The last argument of every operation."""
@@ -92,3 +107,4 @@ class Context(_Naming):
     """The resource's fields as state last knew them. Empty while it is being created."""
     callback: Mapping[str, Any] = field(default_factory=dict)
     """The `callback_context` of this operation's last pending error."""
+    progress: Progress = field(default_factory=Progress)

@@ -14,6 +14,7 @@ from notation_core.cloud.model.types import ResourceType
 from notation_core.cloud.model.values import Value
 from notation_core.shared.assembly_file import FunctionSummary
 from notation_core.shared.diagnostics import Diagnostic, Note, Severity, Site
+from notation_core.shared.messages.assembling import PrebuiltCode
 
 
 class ResourceGroup:
@@ -25,7 +26,7 @@ class ResourceGroup:
         self.site = construct.site
         self.resources: list[Definition] = []
         self.function: FunctionSummary | None = None
-        self.code: Mapping[str, str] | None = None
+        self.code: PrebuiltCode | None = None
         self._construct = construct
 
     def add(
@@ -67,7 +68,7 @@ class ResourceGroup:
         memory: int,
         triggers: Mapping[str, Iterable[str]] | None = None,
         grants: Iterable[str] = (),
-        code: Mapping[str, str] | None = None,
+        code: PrebuiltCode | None = None,
     ) -> None:
         """List this construct among the assembly's functions. `code` names local, built code."""
         self.function = {
@@ -95,8 +96,11 @@ class App:
         handlers: Mapping[str, Mapping[str, str]],
         reads: Mapping[str, Mapping[str, Value]],
         with_es_modules: Iterable[str],
+        schemas: Mapping[str, dict[str, Any]],
     ) -> None:
+        """`schemas` has those that a cloud publishes for the types that the app names."""
         self.types = types
+        self.schemas = schemas
         self._wired: defaultdict[str, list[Construct[Any]]] = defaultdict(list)
         self._attached: defaultdict[tuple[str, str], list[Construct[Any]]] = defaultdict(list)
         self._by_id: dict[str, Construct[Any]] = {}

@@ -12,6 +12,7 @@ from pydantic import Field, PlainValidator, create_model
 from pydantic.alias_generators import to_camel
 
 from notation_core.cloud.model.definitions import ref
+from notation_core.cloud.model.imports import Owner, imported_output
 from notation_core.cloud.model.schema import SchemaItem
 from notation_core.cloud.model.settings import Settings
 from notation_core.cloud.model.types import ResourceType
@@ -36,6 +37,8 @@ class Construct(Generic[S]):
     site: Site | None = None
     phase: str = "infra"
     renamed_from: str | None = None
+    owner: Owner | None = None
+    """If it is another app's."""
 
 
 Expand: TypeAlias = Callable[[Construct[S], "ResourceGroup", "App"], Mapping[str, Value] | None]
@@ -54,6 +57,10 @@ class Infra(Generic[S]):
     resource: ResourceType | None = None
     on_request: frozenset[str] = frozenset()
     """Outputs that are had only if the app names them. Exporting the construct does not."""
+    owns_nothing: bool = False
+    """It only names what others own, so an app that imports it looks that up for itself."""
+    relied_on: tuple[str, ...] = ()
+    """Settings that must equal the params of these names in an imported construct's resource."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,16 @@ def define_infra(
     if resource is not None or settings is None or not issubclass(settings, Settings):
         raise TypeError(f"{type}: give either a resource, or a Settings class and expand")
     return Infra(settings, type, label, expand, identity, MappingProxyType(dict(outputs or {})))
+
+
+def imported_infra(type: str) -> Infra[Settings]:
+    """For a construct of another app, which may be of a type that this app does not know."""
+
+    def expand(construct: Construct[Any], *_: object) -> dict[str, Value]:
+        names = construct.owner.outputs if construct.owner else ()
+        return {name: imported_output(construct.id, name) for name in names}
+
+    return Infra(Settings, type, "imported construct", expand, None, {})
 
 
 def _single_resource(type: str, label: str, resource: ResourceType) -> Infra[Settings]:

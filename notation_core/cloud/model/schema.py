@@ -115,10 +115,13 @@ def derived(
     *,
     immutable: bool = False,
     equal: Comparison = operator.eq,
+    replace_if: Comparison | None = None,
     **flags: Unpack[Flags],
 ) -> SchemaItem:
     """An input that the type's `derive_params` works out at deploy."""
-    return SchemaItem("derived", value_type, immutable=immutable, equal=equal, **flags)
+    return SchemaItem(
+        "derived", value_type, immutable=immutable, equal=equal, replace_if=replace_if, **flags
+    )
 
 
 def computed(

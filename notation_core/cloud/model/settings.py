@@ -13,6 +13,8 @@ from notation_core.cloud.model.values import Deferred
 
 # Ends the type of a construct that stands for what others own.
 EXISTING = ":existing"
+# Ends that of another app's construct, if it offers only outputs and grants.
+IMPORTED = ":imported"
 
 
 class Settings(BaseModel):
@@ -55,7 +57,7 @@ class ConstructRef:
     @property
     def kind(self) -> str:
         """Its type, whoever owns it."""
-        return self.type.removesuffix(EXISTING)
+        return self.type.removesuffix(EXISTING).removesuffix(IMPORTED)
 
     @property
     def is_existing(self) -> bool:
@@ -112,6 +114,8 @@ class OfType:
     ) -> CoreSchema:
         def check(given: ConstructRef) -> ConstructRef:
             if given.kind in (self.type, self.or_type):
+                if given.type.endswith(IMPORTED):
+                    raise ValueError(f"{given.id} is another app's, which alone can add to it")
                 return given
             message = "Input should be a construct of type {type}"
             wanted = f"{self.type} or {self.or_type}" if self.or_type else self.type

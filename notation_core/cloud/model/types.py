@@ -23,6 +23,8 @@ Assess: TypeAlias = Callable[[Fields | None, Fields | None], Iterable[Consequenc
 Seconds: TypeAlias = Callable[[Fields, Context], float]
 Replacement: TypeAlias = Literal["create_first", "delete_first", "delete_alone"]
 
+ChooseReplacement: TypeAlias = Callable[[Fields, Fields], Replacement]
+
 DEFAULT_MAX_ATTEMPTS = 30
 _TYPE_NAME = re.compile(r"[\w.-]+(/[\w.-]+)+")
 
@@ -53,7 +55,7 @@ class ResourceType:
     holds_data: bool
     is_retained: Callable[[Fields], bool] | None
     assess: Assess | None
-    replacement: Replacement | None
+    replacement: Replacement | ChooseReplacement | None
     lag: Seconds | None
     drain: Seconds | None
     tidy: Callable[[Fields, Context], object] | None
@@ -126,7 +128,7 @@ def define_resource(
     holds_data: bool = False,
     is_retained: Callable[[Fields], bool] | None = None,
     assess: Assess | None = None,
-    replacement: Replacement | None = None,
+    replacement: Replacement | ChooseReplacement | None = None,
     lag: Seconds | None = None,
     drain: Seconds | None = None,
     tidy: Callable[[Fields, Context], object] | None = None,
@@ -146,7 +148,7 @@ def define_resource(
             raise TypeError(f"{type}: make the field {name} with param(), computed() or derived()")
         if item.role == "derived" and derive_params is None:
             raise ValueError(f"{type}: the field {name} is derived, but there is no derive_params")
-    if replacement not in (None, *get_args(Replacement)):
+    if not callable(replacement) and replacement not in (None, *get_args(Replacement)):
         raise ValueError(f"{type}: replacement is one of {', '.join(get_args(Replacement))}")
     if max_attempts < 1:
         raise ValueError(f"{type}: max_attempts must be at least 1")

@@ -16,6 +16,10 @@ class Deferred:
     """A value that is not known when an app is built."""
 
 
+OR_NULL = "?"
+"""Ends the path of a `Ref` to a member that may be missing."""
+
+
 @dataclass(frozen=True, init=False)
 class Ref(Deferred):
     """A field of another resource. It makes that resource a dependency."""
@@ -27,8 +31,12 @@ class Ref(Deferred):
         object.__setattr__(self, "target", target)
         object.__setattr__(self, "path", path)
 
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return self.path[:-1] if self.path[-1:] == (OR_NULL,) else self.path
+
     def __str__(self) -> str:
-        return ".".join((self.target, *self.path))
+        return ".".join((self.target, *self.steps))
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Any, Literal, Protocol
 
 from notation_core.shared.errors import NotationError
 
-# Format 1 lacks a record's last two fields, and S3's journal, so it reads as it is.
+# Format 1 lacks a record's last three fields, and S3's journal, so it reads as it is.
 FORMAT = 2
 
 FieldPath = tuple[str, ...]
@@ -56,6 +56,8 @@ class Record:
     former_ids: tuple[str, ...] = ()
     successor: str | None = None
     """If it has been replaced, and waits to be deleted: the ID that it had."""
+    progress: Mapping[str, Any] = field(default_factory=dict)
+    """What an unfinished create or update has noted of itself."""
 
     @property
     def declared_id(self) -> str:

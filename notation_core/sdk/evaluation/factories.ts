@@ -1,5 +1,6 @@
 // Makes a construct's factory from its description, which is generated from its Python declaration.
 import type { HandlerKind } from "@notation/aws/lambda";
+import type { OfferedValue } from "../messages.d.ts";
 import { asConstruct, declare, record } from "./constructs.ts";
 import { wired } from "./handlers.ts";
 import { grantOn, outputsOf, type Owner } from "./outputs.ts";
@@ -14,7 +15,7 @@ interface Call {
 }
 
 /** A method that wires a handler to the construct, which it records as the setting `owner`. */
-interface Method extends Call {
+export interface Method extends Call {
   readonly owner: string;
   readonly example: string;
 }
@@ -49,8 +50,7 @@ function maker(description: Description): (given: unknown) => object {
     const owner = declare(call, type, settings, namedBy);
     const members = asConstruct(owner, membersOf(owner, description));
     for (const method of description.methods ?? []) {
-      members[method.call] = (handler: unknown, options: unknown = {}) =>
-        wire(method, members, handler, options);
+      members[method.call] = wiringMethod(method, owner);
     }
     for (const [output, setting] of Object.entries(description.needs ?? {})) {
       if (Object(given)[setting] === undefined) withhold(members, owner, output, setting);
@@ -71,14 +71,28 @@ function withhold(members: object, owner: Owner, output: string, setting: string
 /** The construct's outputs, and its way to grant. */
 export function membersOf(owner: Owner, { outputs, grant }: Description): Record<string, unknown> {
   const members: Record<string, unknown> = outputsOf(owner, outputs);
-  const fixed = grant?.actions;
-  if (grant && fixed) {
-    members[grant.method] = (options?: unknown) => grantOn(owner, fixed, options);
-  } else if (grant) {
-    members[grant.method] = (actions: readonly string[], options?: unknown) =>
-      grantOn(owner, actions, options);
-  }
+  if (grant) members[grant.method] = grantMethod(owner, grant.actions);
   return members;
+}
+
+// What each method of a construct does, so that an app that imports the construct can make it again.
+const methods = new WeakMap<object, { owner: Owner; described: OfferedValue }>();
+
+export const methodOf = (value: object) => methods.get(value);
+
+export function grantMethod(owner: Owner, fixed?: readonly string[]): object {
+  const method = fixed
+    ? (options?: unknown) => grantOn(owner, fixed, options)
+    : (actions: readonly string[], options?: unknown) => grantOn(owner, actions, options);
+  methods.set(method, { owner, described: { kind: "granting", ...(fixed && { actions: [...fixed] }) } });
+  return method;
+}
+
+export function wiringMethod(description: Method, owner: Owner): object {
+  const method = (handler: unknown, options: unknown = {}) =>
+    wire(description, asConstruct(owner, {}), handler, options);
+  methods.set(method, { owner, described: { kind: "wiring", method: description } });
+  return method;
 }
 
 function wire(method: Method, construct: object, handler: unknown, options: unknown): void {

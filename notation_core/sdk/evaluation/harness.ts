@@ -1,16 +1,18 @@
-// Evaluates one app: `node harness.mjs manifest.json evaluation.json`, in the app's folder.
+// Evaluates one app: `node harness.mjs manifest.json evaluation.json offers.json`, in the app's folder.
 import { readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { format } from "node:util";
-import type { EvaluationRecord, Manifest, ManifestRun } from "../messages.d.ts";
+import type { EvaluationRecord, Manifest, ManifestRun, Offer } from "../messages.d.ts";
 import { declaring, finishedConstructs, progress } from "./constructs.ts";
 import { checkDeclared } from "./functions.ts";
 import { finishedHandlers, nameHandlers } from "./handlers.ts";
 import { unwatched, watchOutside } from "./isolation.ts";
+import { namespaceOf, offerOf } from "./offers.ts";
 import { compared, tested } from "./outputs.ts";
 import { Mistake, problems, reportThrown } from "./problems.ts";
+import { resourceTypes } from "./resource-types.ts";
 import { ownInstances, saveProcess } from "./runs.ts";
 import { shapeOf } from "./shapes.ts";
 import { type Site, trackSites } from "./sites.ts";
@@ -23,6 +25,7 @@ const EXIT_NOT_CACHEABLE = 75;
 
 const manifest: Manifest = JSON.parse(readFileSync(process.argv[2]!, "utf8"));
 const destination = path.resolve(process.argv[3]!);
+const offersFile = path.resolve(process.argv[4]!);
 const root = path.resolve(manifest.root);
 const sdk = path.resolve(fileURLToPath(import.meta.url), "../..");
 const urlOf = (stem: string) => pathToFileURL(path.join(root, `${stem}.mjs`)).href;
@@ -30,6 +33,11 @@ const exit = process.exit.bind(process);
 const neverSettles = new Mistake(
   "this module, or one that it imports, awaits a promise that never settles",
   "look at each top-level await",
+);
+
+const infra = new Map<string, Namespace | undefined>();
+const imported = new Map(
+  Object.entries(manifest.imported).map(([module, offer]) => [module, namespaceOf(offer, module)]),
 );
 
 let complete = true;
@@ -73,6 +81,7 @@ function guardProcess(): void {
     compared,
     tested,
     declared: checkDeclared,
+    imported: (module: string, name: string) => imported.get(module)![name],
     place: (file: string) => path.join(root, file),
     unheard: (...logged: unknown[]) => void format(...logged),
   };
@@ -118,7 +127,6 @@ async function perform(
 }
 
 async function evaluate(): Promise<EvaluationRecord> {
-  const infra = new Map<string, Namespace | undefined>();
   for (const module of manifest.infra) infra.set(module.path, await load(module));
 
   progress.phase = "runtime";
@@ -156,10 +164,18 @@ async function evaluate(): Promise<EvaluationRecord> {
   };
 }
 
+/** By path. It is apart from the record, since only the apps that import this one read it. */
+function offers(): Record<string, Offer> {
+  const own = [...infra].filter(([module]) => !imported.has(module));
+  return Object.fromEntries(own.map(([module, namespace]) => [module, offerOf(namespace ?? {})]));
+}
+
 trackSites(root, manifest.sources);
+for (const [name, type] of Object.entries(manifest.resourceTypes)) resourceTypes.set(name, type);
 guardProcess();
 try {
   writeFileSync(destination, JSON.stringify(await evaluate()));
+  writeFileSync(offersFile, JSON.stringify(offers()));
   exit(cacheable ? 0 : EXIT_NOT_CACHEABLE); // Infra may have left timers running.
 } catch (error) {
   console.error(error);

@@ -84,14 +84,22 @@ declare module "@notation/aws/lambda" {
     version?: core.Input<string> | undefined;
   }
 
-  export type LambdaCode = LocalCode | S3Code;
+  export interface TargetCode {
+    /** What another target packages. */
+    type: "target";
+    /** As a BUILD file in the app's folder would write it. */
+    address: string;
+  }
+
+  export type LambdaCode = LocalCode | S3Code | TargetCode;
 
   export interface FunctionSettings extends LambdaSettings {
     /** Code that was built elsewhere. Only infra can give it. */
     code?: LambdaCode | undefined;
     /**
      * The entry point of `code`. For Node, Python and Ruby: the file without its extension, a
-     * dot and the function. Default: `handler` in the file of `code`, or else in `index`.
+     * dot and the function. Default: `handler` in the file of `code`, in a Python target's
+     * `lambda_function`, or else in `index`.
      */
     handler?: string | undefined;
   }
@@ -311,6 +319,8 @@ declare module "@notation/aws/dynamodb" {
     indexes?: readonly Index[] | undefined;
     /** The attribute that holds an item's expiry time. Up to 255 characters. */
     ttlAttribute?: string | undefined;
+    /** Keeps its stream on for other apps' consumers. Default: on while the app consumes it. */
+    stream?: boolean | undefined;
     /** Has AWS refuse to delete the table. Default: `false`. */
     deletionProtection?: boolean | undefined;
     /**

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from notation_core.shared.assembly_file import FunctionJson
 from notation_core.shared.diagnostics import DiagnosticJson, SiteJson
+from notation_core.shared.messages.evaluation import RecordedConstruct, ResourceType
 
 # The one export of the SDK that handlers can read.
 DEPLOYMENT_KEY = "@notation/aws/core#deployment"
@@ -24,12 +25,19 @@ class _Needed(TypedDict):
 
 
 class AssembleRequest(_Needed, total=False):
-    """From the rule `assemble`. `reads` and `with_es_modules` hold functions' IDs."""
+    """From the rule `assemble`. `reads` and `with_es_modules` hold functions' IDs.
+
+    `other_apps` has the constructs of each app that this one reaches, by stack, and
+    `other_modules` the start of the output keys of their modules.
+    """
 
     name: str
     with_es_modules: list[str]
     extension: str | None
     is_bare: bool
+    other_apps: dict[str, list[RecordedConstruct]]
+    other_modules: list[str]
+    schemas: dict[str, dict[str, Any]]
 
 
 class Problem(DiagnosticJson, total=False):
@@ -39,8 +47,16 @@ class Problem(DiagnosticJson, total=False):
 
 
 class PrebuiltCode(TypedDict):
+    """`source` is a path, or a target's address. That is `expected` to suit these settings: the
+    runtime, the architecture, and the handler unless a layer may supply it.
+    """
+
     type: str
-    path: str
+    source: str
+    expected: tuple[str, str, str | None] | None
+
+
+class CodeToPackage(PrebuiltCode):
     site: SiteJson | None
 
 
@@ -51,7 +67,7 @@ class AssembleReply(TypedDict):
     """
 
     diagnostics: list[Problem]
-    code: dict[str, PrebuiltCode]
+    code: dict[str, CodeToPackage]
     functions: dict[str, FunctionJson]
     sections: dict[str, str]
     sites: str
@@ -67,3 +83,11 @@ class ExtensionReply(TypedDict, total=False):
     module: str
     declarations: str
     diagnostics: list[DiagnosticJson]
+
+
+class TypesReply(TypedDict):
+    """From `cli/describe_types.py`. A type that cannot be used has no schema or declaration."""
+
+    schemas: dict[str, dict[str, Any]]
+    for_evaluation: dict[str, ResourceType]
+    declarations: list[str]

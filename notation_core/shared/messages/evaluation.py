@@ -36,8 +36,50 @@ class ManifestRun(TypedDict):
     isIsolated: bool
 
 
+class OfferedMember(TypedDict):
+    """`at` is its place among the offer's values."""
+
+    name: str
+    at: int
+
+
+class _HasOfferedKind(TypedDict):
+    kind: Literal[
+        "null", "undefined", "boolean", "number", "bigint", "string", "array", "object",
+        "output", "grant", "construct", "granting", "wiring", "other",
+    ]  # fmt: skip
+
+
+class OfferedValue(_HasOfferedKind, total=False):
+    """`granting` and `wiring` are methods of the construct in `value`."""
+
+    text: str
+    value: Any
+    members: list[OfferedMember]
+    mayBeFalsy: bool
+    actions: list[str]
+    method: Any
+
+
+class Offer(TypedDict):
+    """What an infra module exports, for other apps. The first value is its namespace."""
+
+    values: list[OfferedValue]
+
+
+class ResourceType(TypedDict, total=False):
+    """One of AWS's: its `outputs`, with a dot in a nested one, or else why it cannot be used."""
+
+    outputs: list[str]
+    refusal: str
+    help: str
+
+
 class Manifest(TypedDict):
-    """From the daemon's `compiler/evaluated.py` to the harness."""
+    """From the daemon's `compiler/evaluated.py` to the harness.
+
+    `imported` has other apps' modules, by path.
+    """
 
     root: str
     infra: list[InfraModule]
@@ -45,6 +87,8 @@ class Manifest(TypedDict):
     shared: list[str]
     sources: list[str]
     env: list[str]
+    imported: dict[str, Offer]
+    resourceTypes: dict[str, ResourceType]
 
 
 class RecordedConstruct(TypedDict):
@@ -54,7 +98,7 @@ class RecordedConstruct(TypedDict):
     id: str | None
     settings: dict[str, Any]
     site: SiteJson | None
-    phase: Literal["infra", "runtime"]
+    phase: Literal["infra", "runtime", "imported"]
 
 
 class RecordedHandler(TypedDict):

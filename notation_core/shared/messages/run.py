@@ -15,6 +15,10 @@ class RunContext(NamedTuple):
     app_dir: str
     node: str
     builds_log: str
+    # Under `experimental-deploy`: a file that lists the stacks that it has deployed, and those
+    # that it deploys and this app imports. Each has a stack on each line.
+    deployed_log: str = ""
+    after: str = ""
 
     @classmethod
     def of_this_process(cls) -> RunContext:

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from pants.core.goals.package import environment_aware_package
 from pants.core.util_rules.external_tool import download_external_tool
 from pants.core.util_rules.source_files import determine_source_files
 from pants.engine.fs import CreateDigest, Digest, DigestContents, FileContent
 from pants.engine.internals import native_engine
+from pants.engine.internals.build_files import parse_address_family
 from pants.engine.internals.graph import (
+    filter_targets,
     find_all_targets,
     find_all_unexpanded_targets,
     find_owners,
@@ -22,7 +25,6 @@ from pants.engine.internals.graph import (
     resolve_unparsed_address_inputs,
     transitive_targets,
 )
-from pants.engine.internals.specs_rules import resolve_addresses_from_specs
 from pants.engine.intrinsics import (
     add_prefix,
     create_digest,

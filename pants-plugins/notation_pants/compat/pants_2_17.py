@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Generic, Protocol, TypeVar, cast, overload
 
-from pants.base.specs import Specs
+from pants.core.goals.package import BuiltPackage, EnvironmentAwarePackageRequest
 from pants.core.util_rules.external_tool import DownloadedExternalTool, ExternalToolRequest
 from pants.core.util_rules.source_files import SourceFiles, SourceFilesRequest
 from pants.engine import fs, rules, target
@@ -18,6 +18,7 @@ from pants.engine.addresses import Addresses, UnparsedAddressInputs
 from pants.engine.env_vars import EnvironmentVars
 from pants.engine.fs import CreateDigest, Digest, DigestContents, FileContent
 from pants.engine.internals import graph, parametrize, rule_visitor, selectors
+from pants.engine.internals.build_files import OptionalAddressFamily
 from pants.engine.process import (
     FallibleProcessResult,
     InteractiveProcess,
@@ -96,6 +97,8 @@ def _callable_by_name(decorator: Callable[..., Any]) -> _Decorator:
             return functools.partial(decorate, **options)
         task = decorator(function, **options).rule
         named = _NamedRule(task.output_type, *task.input_selectors)
+        # A rule may call itself.
+        function.__globals__[function.__name__] = named
         named.rule = dataclasses.replace(task, input_gets=_calls_in(function))
         return named
 
@@ -156,6 +159,9 @@ determine_source_files = _NamedRule(SourceFiles, SourceFilesRequest)
 digest_subset_to_digest = _NamedRule(Digest, fs.DigestSubset)
 digest_to_snapshot = _NamedRule(fs.Snapshot, Digest)
 download_external_tool = _NamedRule(DownloadedExternalTool, ExternalToolRequest)
+environment_aware_package = _NamedRule(BuiltPackage, EnvironmentAwarePackageRequest)
+filter_targets = _NamedRule(target.FilteredTargets)
+parse_address_family = _NamedRule(OptionalAddressFamily)
 execute_process = _NamedRule(FallibleProcessResult, Process, ProcessExecutionEnvironment)
 find_all_targets = _NamedRule(target.AllTargets)
 find_all_unexpanded_targets = _NamedRule(target.AllUnexpandedTargets)
@@ -167,7 +173,6 @@ merge_digests = _NamedRule(Digest, fs.MergeDigests)
 path_globs_to_digest = _NamedRule(Digest, fs.PathGlobs)
 path_globs_to_paths = _NamedRule(fs.Paths, fs.PathGlobs)
 remove_prefix = _NamedRule(Digest, fs.RemovePrefix)
-resolve_addresses_from_specs = _NamedRule(Addresses, Specs)
 resolve_dependencies = _NamedRule(Addresses, target.DependenciesRequest)
 resolve_source_paths = _NamedRule(target.SourcesPaths, target.SourcesPathsRequest)
 resolve_target = _NamedRule(target.WrappedTarget, target.WrappedTargetRequest)

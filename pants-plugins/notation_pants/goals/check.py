@@ -16,7 +16,6 @@ from pants.util.logging import LogLevel
 
 from notation_core.builder.resolution import Resolver
 from notation_core.builder.resolution.config import parse_config
-from notation_core.builder.resolution.files import LoadedFiles
 from notation_core.builder.typegen.project import Check, Project, project_for
 from notation_core.builder.typegen.tsc_inputs import TscInputs
 from notation_core.builder.typegen.tsc_output import parse_tsc_output
@@ -26,8 +25,10 @@ from notation_pants.compat import collect_rules, concurrently, execute_process, 
 from notation_pants.target_types import MemberSourceField
 from notation_pants.util_rules.app import AppTarget, find_layout
 from notation_pants.util_rules.app_types import AppsInFolder, apps_by_folder, generate_declarations
+from notation_pants.util_rules.generated import generated_by
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.report import rendered
+from notation_pants.util_rules.repository import RepositoryFiles
 from notation_pants.util_rules.resolving import with_files
 from notation_pants.util_rules.tools import Sdk
 from notation_pants.util_rules.typescript import (
@@ -61,7 +62,7 @@ class TypeErrors:
     diagnostics: tuple[Diagnostic, ...]
 
 
-async def _find_roots(group: AppsInFolder, files: LoadedFiles) -> set[str]:
+async def _find_roots(group: AppsInFolder, files: RepositoryFiles) -> set[str]:
     """The apps' modules and tests, and the declaration files that their tsconfig takes in."""
     tsconfig = await with_files(files, Resolver(files, group.folder).tsconfig)
     if tsconfig is None:
@@ -69,7 +70,7 @@ async def _find_roots(group: AppsInFolder, files: LoadedFiles) -> set[str]:
     else:
         content = await with_files(files, lambda: files.read(tsconfig))
         globs = declaration_globs(posixpath.dirname(tsconfig), parse_config(tsconfig, content))
-    roots = set(await find_ambient(globs))
+    roots = set(await find_ambient(globs, files))
     for app in group.apps:
         layout = await find_layout(app, **implicitly())
         roots.update(layout.infra, layout.runtime, layout.tests)
@@ -94,7 +95,7 @@ async def find_type_errors(group: AppsInFolder, sdk: Sdk) -> TypeErrors:
     configuration = await read_configuration(AppFolder(group.folder), **implicitly())
     if configuration.diagnostics:
         return TypeErrors(configuration.diagnostics)
-    files = LoadedFiles()
+    files = RepositoryFiles(generated=await generated_by(group.generators))
     declarations, roots = await concurrently(
         generate_declarations(group, **implicitly()), _find_roots(group, files)
     )
@@ -103,14 +104,14 @@ async def find_type_errors(group: AppsInFolder, sdk: Sdk) -> TypeErrors:
     try:
         project = await with_files(files, lambda: project_for(inputs, declarations, sdk.files))
         sandbox = await tsc_sandbox(
-            group.folder, configuration.lock_root, inputs, project.generated
+            group.folder, configuration.lock_root, files, inputs, project.generated
         )
     except AppError as error:
         return TypeErrors((*declarations.diagnostics, *error.diagnostics))
     by_check = await concurrently(
         _run(sandbox, project, check, group.apps[0]) for check in project.checks
     )
-    found = project.judged(by_check)
+    found = [each for each in project.judged(by_check) if declarations.is_ours_to_judge(each)]
     # The analysis and tsc both report a syntax error.
     lines = {(each.site.path, each.site.line) for each in declarations.diagnostics if each.site}
     new = (each for each in found if not each.site or (each.site.path, each.site.line) not in lines)

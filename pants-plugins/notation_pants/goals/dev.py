@@ -35,9 +35,10 @@ from notation_core.shared.messages.dev import FinishedBuild
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
 from notation_pants.compat.hooks import around_each_run_of_goals
 from notation_pants.goals.types import type_files
-from notation_pants.util_rules.app import AppRequest, read_app
+from notation_pants.util_rules.app import AppRequest
 from notation_pants.util_rules.assembly import build_app
 from notation_pants.util_rules.freshness import catch_up
+from notation_pants.util_rules.programs import app_of
 from notation_pants.util_rules.report import rendered
 
 _LOG = "builds.jsonl"
@@ -57,7 +58,7 @@ class _Rebuilt:
 
 @rule
 async def rebuild(request: AppRequest) -> _Rebuilt:
-    app = await read_app(request, **implicitly())
+    app = await app_of(request.address)
     built, (types, type_problems) = await concurrently(
         build_app(app.with_source_maps(), **implicitly()), type_files([app.address])
     )

@@ -24,10 +24,11 @@ from notation_pants.compat import (
 )
 from notation_pants.subsystem import ReportSubsystem
 from notation_pants.target_types import AssemblyFolderField, FunctionIdField
-from notation_pants.util_rules.app import AppTarget, app_of
+from notation_pants.util_rules.app import AppTarget, find_idle_globs
 from notation_pants.util_rules.assembly import BuiltApp, build_app
 from notation_pants.util_rules.bundle import bundle_functions, bundle_of
 from notation_pants.util_rules.inference import find_unowned_inputs
+from notation_pants.util_rules.programs import app_of
 from notation_pants.util_rules.report import describe_bundles, rendered, warn
 from notation_pants.util_rules.requested import requested_apps
 
@@ -35,7 +36,8 @@ from notation_pants.util_rules.requested import requested_apps
 async def _diagnostics_of(app: AppTarget) -> tuple[Diagnostic, ...]:
     built = await build_app(app, **implicitly())
     unowned = await find_unowned_inputs(app, **implicitly())
-    return (*built.diagnostics, *unowned.warnings)
+    idle = await find_idle_globs(app, **implicitly())
+    return (*built.diagnostics, *unowned.warnings, *idle.warnings)
 
 
 async def _mistakes_of(apps: Collection[AppTarget]) -> NotationError:

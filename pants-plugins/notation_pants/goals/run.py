@@ -26,15 +26,16 @@ from notation_pants.compat import (
 from notation_pants.goals.dev import follow_app
 from notation_pants.goals.package import checked_build
 from notation_pants.target_types import AssemblyFolderField, PlanAppField
-from notation_pants.util_rules.app import AppRequest, AppTarget, app_of, planned_app, read_app
+from notation_pants.util_rules.app import AppTarget, planned_app
 from notation_pants.util_rules.assembly import assemble_bare, build_app, declared_sites
 from notation_pants.util_rules.cli import CliRequest, build_cli
+from notation_pants.util_rules.programs import app_of
 from notation_pants.util_rules.report import warn
 from notation_pants.util_rules.tools import find_local_node
 
 _FOLDER = "assembly"
 # A mistake in the app must not lock anyone out of what is deployed.
-_WITHOUT_A_BUILD = ("destroy", "dev", "outputs", "state", "unlock")
+_WITHOUT_A_BUILD = ("destroy", "dev", "invoke", "logs", "outputs", "state", "unlock")
 
 
 async def _assembly_for(app: AppTarget, command: str) -> Digest:
@@ -57,9 +58,12 @@ async def notation_command(
     command: str,
     arguments: list[str],
     build_root: BuildRoot,
+    *,
     builds_log: str | None = None,
+    deployed_log: str = "",
+    after: Iterable[str] = (),
 ) -> RunRequest:
-    """`builds_log` is where `dev`, and only `dev`, hears of later builds."""
+    """`builds_log` is where `dev`, and only `dev`, hears of later builds. See `RunContext`."""
     deployable, cli, node = await concurrently(
         _assembly_for(app, command),
         build_cli(CliRequest(interactive=True, dev=bool(builds_log)), **implicitly()),
@@ -71,6 +75,8 @@ async def notation_command(
         app_dir=app.folder,
         node=node.path,
         builds_log=builds_log or "",
+        deployed_log=deployed_log,
+        after="\n".join(after),
     )
     digest = await add_prefix(AddPrefix(deployable, _FOLDER))
     return cli.run_request(arguments, digest, context.variables)
@@ -95,7 +101,7 @@ async def run_app(
     if command == "dev":
         app = app.with_source_maps()
         builds_log = follow_app(app.address, session, options.watch_filesystem)
-    return await notation_command(app, command, [], build_root, builds_log)
+    return await notation_command(app, command, [], build_root, builds_log=builds_log)
 
 
 @dataclass(frozen=True)
@@ -109,8 +115,7 @@ class RunPlanFieldSet(RunFieldSet):
 @rule
 async def run_plan(field_set: RunPlanFieldSet, build_root: BuildRoot) -> RunRequest:
     address = await planned_app(field_set.address, field_set.app)
-    app = await read_app(AppRequest(address), **implicitly())
-    return await notation_command(app, "plan", ["plan"], build_root)
+    return await notation_command(await app_of(address), "plan", ["plan"], build_root)
 
 
 def rules() -> Iterable[Rule | UnionRule]:

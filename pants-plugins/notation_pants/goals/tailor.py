@@ -36,8 +36,9 @@ from notation_pants.compat import (
 from notation_pants.subsystem import NotationSubsystem
 from notation_pants.target_types import NotationApp
 from notation_pants.util_rules.app import AppTarget, find_layout
+from notation_pants.util_rules.globs import literal_glob
 from notation_pants.util_rules.inference import select_inputs
-from notation_pants.util_rules.repository import literal_glob
+from notation_pants.util_rules.programs import load_program
 from notation_pants.util_rules.targets import find_owned_files
 
 # Many folders named `infra` belong to other tools.
@@ -88,11 +89,13 @@ async def _find_new_apps(folders: Iterable[str], known: list[AppTarget]) -> list
         concurrently(find_layout(app, **implicitly()) for app in apps),
         concurrently(select_inputs(app, **implicitly()) for app in apps),
     )
-    # A library of constructs looks like an app, but another app imports its infra.
+    programs = await concurrently(load_program(app) for app in apps)
+    # A library of constructs looks like an app, but has no functions and another app imports it.
     return [
         app
-        for app, layout in zip(apps, layouts)
-        if not any(
+        for app, layout, program in zip(apps, layouts, programs)
+        if program.wired
+        or not any(
             other is not app and not used.paths.isdisjoint(layout.infra)
             for other, used in zip(apps, inputs)
         )

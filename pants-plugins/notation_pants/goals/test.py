@@ -20,8 +20,7 @@ from pants.engine.addresses import Addresses
 from pants.engine.fs import Digest, FileContent, MergeDigests, PathGlobs, RemovePrefix
 from pants.engine.process import InteractiveProcess, Process, ProcessCacheScope
 from pants.engine.rules import Rule
-from pants.engine.target import HydrateSourcesRequest, SourcesField
-from pants.engine.unions import UnionRule
+from pants.engine.unions import UnionMembership, UnionRule
 from pants.option.option_types import ArgsListOption, SkipOption
 from pants.option.subsystem import Subsystem
 from pants.util.frozendict import FrozenDict
@@ -39,10 +38,8 @@ from notation_pants.compat import (
     concurrently,
     digest_to_snapshot,
     execute_process,
-    hydrate_sources,
     implicitly,
     merge_digests,
-    path_globs_to_digest,
     read_unretained,
     remove_prefix,
     resolve_targets,
@@ -53,17 +50,18 @@ from notation_pants.compat import (
 )
 from notation_pants.util_rules.app import (
     AppTarget,
-    app_of,
+    contents_matching,
     dependency_addresses,
     find_layout,
-    surveyed,
 )
 from notation_pants.util_rules.evaluation import find_declared_files
+from notation_pants.util_rules.generated import digest_matching, generated_by, sources_of
+from notation_pants.util_rules.globs import literal_glob
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
-from notation_pants.util_rules.modules import AppFolder, crawl, read_configuration
+from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.mounts import mount_packages
+from notation_pants.util_rules.programs import app_of, crawl
 from notation_pants.util_rules.report import rendered
-from notation_pants.util_rules.resolving import literal_glob
 from notation_pants.util_rules.tools import (
     REMOTE_CACHE_WAIT_MS,
     SYSTEM_PATH,
@@ -123,7 +121,7 @@ async def compile_test(test: _TestFile, esbuild: Esbuild, sdk: Sdk) -> _Compiled
     if configuration.diagnostics:
         return _CompiledTest(diagnostics=configuration.diagnostics)
     layout = await find_layout(app, **implicitly())
-    program = await crawl(layout, [*layout.infra, test.path])
+    program = (await crawl(app, [*layout.infra, test.path])).program
     try:
         compilation = Compilation(program, [test.path], sdk.files)
         packages = await mount_packages(
@@ -147,26 +145,25 @@ async def compile_test(test: _TestFile, esbuild: Esbuild, sdk: Sdk) -> _Compiled
     made = await remove_prefix(RemovePrefix(result.output_digest, OUTPUT_FOLDER))
     outputs = {file.path: file.content for file in await read_unretained(made)}
     files = {_TABLE: compilation.table(outputs, "."), **loader_hooks(sdk.files)}
+    generated = await generated_by(app.generators)
     parts = await concurrently(
         store_unretained(FileContent(*entry) for entry in files.items()),
         # Node quotes the user's own lines from these.
-        path_globs_to_digest(PathGlobs(map(literal_glob, compilation.paths))),
+        digest_matching(PathGlobs(map(literal_glob, compilation.paths)), generated),
     )
     digest = await merge_digests(MergeDigests(parts))
     return _CompiledTest(digest, FrozenDict(packages), configuration.conditions)
 
 
-async def _data_files(app: AppTarget, test: NotationTestFieldSet) -> list[Digest]:
+async def _data_files(
+    app: AppTarget, test: NotationTestFieldSet, unions: UnionMembership
+) -> list[Digest]:
     """What a test may read: the app's assets and `dependencies`, and its own `dependencies`."""
     addresses = await dependency_addresses(app, test.address, test.dependencies.value or ())
-    own = await concurrently(
-        hydrate_sources(HydrateSourcesRequest(each.get(SourcesField)), **implicitly())
-        for each in await resolve_targets(**implicitly({addresses: Addresses}))
-    )
-    globs = await concurrently(surveyed(bundling.assets) for bundling in app.bundlings)
-    assets = await concurrently(path_globs_to_digest(each) for each in globs)
+    own = await sources_of(await resolve_targets(**implicitly({addresses: Addresses})), unions)
+    assets = await concurrently(contents_matching(each.assets) for each in app.bundlings)
     declared = await find_declared_files(app, **implicitly())
-    return [declared.digest, *assets, *(each.snapshot.digest for each in own)]
+    return [declared.digest, *assets, own]
 
 
 @dataclass(frozen=True)
@@ -182,13 +179,14 @@ async def prepare_test(
     options: NotationTestOptions,
     goal: TestSubsystem,
     extra_env: TestExtraEnv,
+    unions: UnionMembership,
 ) -> _Prepared:
     app, path = await app_of(test.address), test.address.filename
     compiled = await compile_test(_TestFile(app, path), **implicitly())
     if compiled.digest is None:
         return _Prepared(mistakes=await rendered(compiled.diagnostics))
     data, variables = await concurrently(
-        _data_files(app, test),
+        _data_files(app, test, unions),
         local_variables(LocalVariablesRequest(test.env.sorted()), **implicitly()),
     )
     report = f"{test.address.path_safe_spec}.xml"

@@ -14,7 +14,6 @@ from pants.engine.rules import Rule
 from pants.engine.target import FilteredTargets
 
 from notation_core.builder.resolution import Resolver
-from notation_core.builder.resolution.files import LoadedFiles
 from notation_core.builder.typegen.support import (
     NODE_TYPES_FOLDER,
     app_files,
@@ -34,12 +33,13 @@ from notation_pants.compat import (
 from notation_pants.target_types import AssemblyFolderField, MemberSourceField
 from notation_pants.util_rules.app_types import AppsInFolder, apps_by_folder, generate_declarations
 from notation_pants.util_rules.report import rendered
+from notation_pants.util_rules.repository import RepositoryFiles
 from notation_pants.util_rules.resolving import with_files
 from notation_pants.util_rules.tools import install_node_types, load_sdk
 
 
 async def _files_for(group: AppsInFolder) -> tuple[dict[str, bytes], tuple[Diagnostic, ...]]:
-    declarations, files = await generate_declarations(group, **implicitly()), LoadedFiles()
+    declarations, files = await generate_declarations(group, **implicitly()), RepositoryFiles()
     tsconfig = await with_files(files, Resolver(files, group.folder).tsconfig)
     try:
         return app_files(declarations, tsconfig), ()

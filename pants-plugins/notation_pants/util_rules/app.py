@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Optional
 
+from pants.build_graph.address import AddressParseException, InvalidAddressError, ResolveError
 from pants.engine.addresses import Address, Addresses, UnparsedAddressInputs
-from pants.engine.fs import GlobExpansionConjunction, GlobMatchErrorBehavior, PathGlobs
+from pants.engine.fs import Digest, PathGlobs
 from pants.engine.rules import Rule
 from pants.engine.target import (
     InvalidFieldException,
@@ -27,18 +28,29 @@ from notation_core.builder.app_fields import externals_of, names_a_file
 from notation_core.builder.compiler.esbuild import BundleOptions
 from notation_core.builder.compiler.link.program import Layout, is_code
 from notation_core.builder.resolution.links import AbsoluteLink
+from notation_core.shared.diagnostics import Diagnostic
 from notation_pants import target_types as fields
 from notation_pants.compat import (
     collect_rules,
     concurrently,
     implicitly,
-    path_globs_to_paths,
     resolve_target,
     resolve_unparsed_address_inputs,
     rule,
 )
 from notation_pants.util_rules.extension import extension_globs
-from notation_pants.util_rules.repository import excluding, literal_glob, survey
+from notation_pants.util_rules.generated import (
+    NO_GENERATORS,
+    Generators,
+    digest_matching,
+    generated_by,
+    paths_matching,
+)
+from notation_pants.util_rules.globs import excluding, literal_glob
+from notation_pants.util_rules.repository import survey
+
+# Raised from a rule that makes or links targets, one of these would break every command.
+BAD_ADDRESS = (AddressParseException, InvalidAddressError, ResolveError)
 
 
 @dataclass(frozen=True)
@@ -47,6 +59,7 @@ class Globs:
     patterns: tuple[str, ...]
     # Says where they were written, if the user wrote them. Then it is odd for one to match nothing.
     origin: Optional[str] = None
+    generators: Generators = NO_GENERATORS
 
     @classmethod
     def of(cls, target: Target, field: type[StringSequenceField]) -> Globs:
@@ -61,11 +74,7 @@ class Globs:
             for each in self.patterns
         ]
         globs += [*fields.NOT_SOURCES, *excluding(skipped)]
-        if self.origin is None:
-            return PathGlobs(globs)
-        return PathGlobs(
-            globs, GlobMatchErrorBehavior.warn, GlobExpansionConjunction.all_match, self.origin
-        )
+        return PathGlobs(globs)
 
     def asks_for(self, link: AbsoluteLink, is_wanted: Callable[[str], bool]) -> bool:
         """Whether skipping this link would lose files, which a glob from `**` does not imply."""
@@ -81,7 +90,7 @@ def _any_file(_: str) -> bool:
     return True
 
 
-async def surveyed(globs: Globs, is_wanted: Callable[[str], bool] = _any_file) -> PathGlobs:
+async def _surveyed(globs: Globs, is_wanted: Callable[[str], bool]) -> PathGlobs:
     """Globs that skip unrelated absolute links. Pants still refuses one that they ask for."""
     links = await survey(globs.path_globs().globs)
     return globs.path_globs(link for link in links if not globs.asks_for(link, is_wanted))
@@ -90,7 +99,13 @@ async def surveyed(globs: Globs, is_wanted: Callable[[str], bool] = _any_file) -
 async def files_matching(
     globs: Globs, is_wanted: Callable[[str], bool] = _any_file
 ) -> tuple[str, ...]:
-    return (await path_globs_to_paths(await surveyed(globs, is_wanted))).files
+    generated = await generated_by(globs.generators)
+    return await paths_matching(await _surveyed(globs, is_wanted), generated)
+
+
+async def contents_matching(globs: Globs) -> Digest:
+    generated = await generated_by(globs.generators)
+    return await digest_matching(await _surveyed(globs, _any_file), generated)
 
 
 @dataclass(frozen=True)
@@ -124,6 +139,9 @@ class AppTarget:
     install_scripts: tuple[str, ...]
     bundling: Bundling
     overridden: tuple[tuple[str, Bundling], ...]
+    # Generating a file may need every target, so the rules that make and link targets see none.
+    sees_generated: bool = False
+    generators: Generators = NO_GENERATORS
 
     def __hash__(self) -> int:
         """Pants hashes every request each time that it is made, and most of ours hold the app."""
@@ -154,6 +172,22 @@ class AppTarget:
 
         overridden = tuple((name, mapped(each)) for name, each in self.overridden)
         return replace(self, bundling=mapped(self.bundling), overridden=overridden)
+
+    def generating(self, generators: Generators) -> AppTarget:
+        """With generated files in sight: its own, and those of the apps that it imports."""
+
+        def with_assets(bundling: Bundling) -> Bundling:
+            return replace(bundling, assets=replace(bundling.assets, generators=generators))
+
+        return replace(
+            self,
+            infra=replace(self.infra, generators=generators),
+            runtime=replace(self.runtime, generators=generators),
+            bundling=with_assets(self.bundling),
+            overridden=tuple((name, with_assets(each)) for name, each in self.overridden),
+            sees_generated=True,
+            generators=generators,
+        )
 
     def bundling_of(self, function_id: str) -> Bundling:
         return dict(self.overridden).get(function_id, self.bundling)
@@ -201,6 +235,26 @@ async def find_layout(app: AppTarget) -> Layout:
 
 
 @dataclass(frozen=True)
+class IdleGlobs:
+    warnings: tuple[Diagnostic, ...]
+
+
+@rule
+async def find_idle_globs(app: AppTarget) -> IdleGlobs:
+    """Pants's own warning would not know of generated files."""
+    written = {app.infra, app.runtime, app.tests, *(each.assets for each in app.bundlings)}
+    warnings = set()
+    for globs in (each for each in written if each.origin):
+        for pattern in (each for each in globs.patterns if not each.startswith("!")):
+            if not await files_matching(replace(globs, patterns=(pattern,)), lambda _: False):
+                warnings.add(f"{globs.origin} has {pattern}, which matches no file")
+    advice = "globs start at the app's folder, and Pants sees no file that git ignores"
+    return IdleGlobs(
+        tuple(Diagnostic(w, help=advice, severity="warning") for w in sorted(warnings))
+    )
+
+
+@dataclass(frozen=True)
 class AppRequest:
     """The address of a `notation_app`."""
 
@@ -218,11 +272,6 @@ async def read_app(request: AppRequest) -> AppTarget:
     return AppTarget.of(target)
 
 
-async def app_of(member: Address) -> AppTarget:
-    """The app that generated the target at `member`."""
-    return await read_app(AppRequest(member.maybe_convert_to_target_generator()), **implicitly())
-
-
 async def _survey_target(address: Address, origin: str) -> None:
     wanted = WrappedTargetRequest(address, description_of_origin=origin)
     target = (await resolve_target(wanted, **implicitly())).target
@@ -230,18 +279,19 @@ async def _survey_target(address: Address, origin: str) -> None:
     await survey(Globs(address.spec_path, patterns).path_globs().globs)
 
 
+async def resolve_addresses(app: AppTarget, specs: Iterable[str], origin: str) -> Addresses:
+    inputs = UnparsedAddressInputs(specs, owning_address=app.address, description_of_origin=origin)
+    addresses = await resolve_unparsed_address_inputs(inputs, **implicitly())
+    await concurrently(_survey_target(address, origin) for address in addresses)
+    return addresses
+
+
 async def dependency_addresses(
     app: AppTarget, dependent: Address, specs: Iterable[str]
 ) -> Addresses:
     """The targets in the `dependencies` of an app, or of one of its members."""
     included = [spec for spec in specs if not spec.startswith("!")]
-    origin = f"the `dependencies` field of {dependent}"
-    inputs = UnparsedAddressInputs(
-        included, owning_address=app.address, description_of_origin=origin
-    )
-    addresses = await resolve_unparsed_address_inputs(inputs, **implicitly())
-    await concurrently(_survey_target(address, origin) for address in addresses)
-    return addresses
+    return await resolve_addresses(app, included, f"the `dependencies` field of {dependent}")
 
 
 async def declared_addresses(app: AppTarget) -> Addresses:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pants.engine.addresses import Address
 from pants.engine.rules import Rule
 
-from notation_core.builder.typegen.crossings import declarations_for
+from notation_core.builder.compiler.link.source import Source
+from notation_core.builder.typegen.crossings import declarations_for, texts_of
 from notation_core.builder.typegen.declarations import Declarations
 from notation_core.shared.diagnostics import Diagnostic
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
-from notation_pants.util_rules.app import AppTarget, app_of, find_layout
+from notation_pants.util_rules.app import AppTarget, find_layout
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
-from notation_pants.util_rules.modules import crawl
+from notation_pants.util_rules.generated import Generators
+from notation_pants.util_rules.modules import follow_imports
+from notation_pants.util_rules.programs import app_of, crawl, to_build
+from notation_pants.util_rules.resource_types import types_named_in
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,11 @@ class AppsInFolder:
 
     folder: str
     apps: tuple[AppTarget, ...]
+
+    @property
+    def generators(self) -> Generators:
+        found = {each for app in self.apps for each in app.generators.addresses}
+        return Generators(tuple(sorted(found)))
 
 
 async def apps_by_folder(members: Iterable[Address]) -> list[AppsInFolder]:
@@ -37,17 +46,23 @@ async def apps_by_folder(members: Iterable[Address]) -> list[AppsInFolder]:
 @rule
 async def generate_declarations(group: AppsInFolder) -> Declarations:
     programs, custom = [], []
+    of_others: dict[str, Source] = {}
     problems: list[Diagnostic] = []
     for app in group.apps:
         layout = await find_layout(app, **implicitly())
-        programs.append(await crawl(layout, [*layout.infra, *layout.runtime, *layout.tests]))
+        crawled = await crawl(app, [*layout.infra, *layout.runtime, *layout.tests])
+        programs.append(crawled.program)
+        for path, address in crawled.program.owners.items():
+            owner = await to_build(crawled.others[address])
+            of_others.update(await follow_imports(owner.folder, owner.generators, [path]))
         if app.extension:
             request = ExtensionRequest(app.folder, app.extension)
             extension = await package_extension(request, **implicitly())
             custom.append(extension.declarations)
             problems += extension.diagnostics
-    found = declarations_for(group.folder, programs, custom)
-    return Declarations(found.path, found.text, (*found.diagnostics, *problems))
+    custom += (await types_named_in(texts_of(programs, of_others)))["declarations"]
+    found = declarations_for(group.folder, programs, custom, of_others)
+    return replace(found, diagnostics=(*found.diagnostics, *problems))
 
 
 def rules() -> Iterable[Rule]:

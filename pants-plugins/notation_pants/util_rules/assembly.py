@@ -17,11 +17,19 @@ from notation_core.builder.compiler.environment import (
     unset_names,
     variables_not_given,
 )
+from notation_core.builder.compiler.link.program import output_key
 from notation_core.builder.compiler.link.uses import Read
+from notation_core.builder.compiler.prebuilt import Expected
 from notation_core.shared.assembly_file import ASSEMBLY_FILE, SITES_FILE, assembly_text
 from notation_core.shared.diagnostics import Diagnostic, Site, has_errors, site_from_json
-from notation_core.shared.messages.assembling import AssembleReply, AssembleRequest, ReadJson, Sites
-from notation_core.shared.messages.evaluation import EvaluationRecord
+from notation_core.shared.messages.assembling import (
+    AssembleReply,
+    AssembleRequest,
+    CodeToPackage,
+    ReadJson,
+    Sites,
+)
+from notation_core.shared.messages.evaluation import EvaluationRecord, RecordedConstruct
 from notation_pants.compat import (
     collect_rules,
     concurrently,
@@ -33,12 +41,19 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.util_rules.app import AppTarget
+from notation_pants.util_rules.app_graph import app_graph
 from notation_pants.util_rules.bundle import bundle_functions
 from notation_pants.util_rules.cli import CliRequest, build_cli
-from notation_pants.util_rules.evaluation import RECORD, evaluate
+from notation_pants.util_rules.evaluation import (
+    RECORD,
+    evaluate,
+    resource_types_of,
+    select_evaluation_inputs,
+)
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
 from notation_pants.util_rules.prebuilt import PrebuiltRequest, package_prebuilt
+from notation_pants.util_rules.programs import find_imported_apps
 from notation_pants.util_rules.tools import output_of
 from notation_pants.util_rules.units import compile_program
 from notation_pants.util_rules.zips import Bundle
@@ -70,6 +85,17 @@ def _read_json(read: Read) -> ReadJson:
     return {"key": read.key, "path": list(read.path), "called": read.called}
 
 
+async def _constructs_of_others(app: AppTarget) -> dict[str, list[RecordedConstruct]]:
+    """By stack, and without their sites."""
+    found: dict[str, list[RecordedConstruct]] = {}
+    for other in (await app_graph([app])).apps.values():
+        if other.address != app.address and (
+            record := (await evaluate(other, **implicitly())).record
+        ):
+            found[other.stack] = [{**each, "site": None} for each in record["constructs"]]
+    return found
+
+
 async def _run_assembler(app: AppTarget, record: Digest, needs: _Needs | None) -> _Assembled:
     """With no `needs`, the assembly is a bare one."""
     cli = await build_cli(CliRequest(interactive=False, dev=False), **implicitly())
@@ -88,6 +114,12 @@ async def _run_assembler(app: AppTarget, record: Digest, needs: _Needs | None) -
     if needs:
         request["reads"] = {name: list(map(_read_json, own)) for name, own in needs.reads}
         request["with_es_modules"] = list(needs.with_es_modules)
+        imported = (await find_imported_apps(app, **implicitly())).modules
+        paths = (path for _, own in imported for path in own)
+        request["other_modules"] = [output_key(path, app.folder) for path in paths]
+        request["other_apps"] = await _constructs_of_others(app)
+        if inputs := (await select_evaluation_inputs(app, **implicitly())).value:
+            request["schemas"] = (await resource_types_of(inputs))["schemas"]
     written = await store_unretained([FileContent("request.json", json.dumps(request).encode())])
     process = cli.process(
         ["assemble", "request.json", RECORD, "result.json"],
@@ -137,6 +169,12 @@ async def assemble_bare(app: AppTarget) -> BareApp:
     return BareApp(await merge_digests(MergeDigests([written, assembled.extension])))
 
 
+def _prebuilt(app: AppTarget, id: str, code: CodeToPackage) -> PrebuiltRequest:
+    expected = Expected(*code["expected"]) if code["expected"] else None
+    site = site_from_json(code["site"])
+    return PrebuiltRequest(app, id, code["type"], code["source"], site, expected)
+
+
 @dataclass(frozen=True)
 class BuiltApp:
     """Digests are relative to the output folder, and empty if any diagnostic is an error."""
@@ -160,10 +198,7 @@ async def build_app(app: AppTarget) -> BuiltApp:
     )
     bundles = dict(bundled.by_id)
     found += _assembler_diagnostics(assembled.result, bundles)
-    prebuilt = [
-        PrebuiltRequest(app, name, c["type"] == "zip", c["path"], site_from_json(c["site"]))
-        for name, c in assembled.result["code"].items()
-    ]
+    prebuilt = [_prebuilt(app, name, each) for name, each in assembled.result["code"].items()]
     packaged = await concurrently(package_prebuilt(each, **implicitly()) for each in prebuilt)
     bundles.update(zip((each.id for each in prebuilt), packaged))
     found += _idle_overrides(app, bundles)

@@ -41,7 +41,8 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.repository import literal_glob, survey
+from notation_pants.util_rules.globs import literal_glob
+from notation_pants.util_rules.repository import survey
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, LocalNode, Npm
 
 _MOST_ATTEMPTS = 100

@@ -6,17 +6,25 @@ import json
 import logging
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
-from pants.build_graph.address import InvalidAddressError, ResolveError
 from pants.engine.addresses import Addresses
 from pants.engine.engine_aware import EngineAwareReturnType
-from pants.engine.fs import EMPTY_DIGEST, AddPrefix, Digest, FileContent, MergeDigests, RemovePrefix
+from pants.engine.fs import (
+    EMPTY_DIGEST,
+    AddPrefix,
+    Digest,
+    DigestSubset,
+    FileContent,
+    MergeDigests,
+    PathGlobs,
+    RemovePrefix,
+)
 from pants.engine.process import FallibleProcessResult, Process
 from pants.engine.rules import Rule
-from pants.engine.target import HydrateSourcesRequest, SourcesField
+from pants.engine.unions import UnionMembership
 from pants.util.logging import LogLevel
 
 from notation_core.builder.compiler.emit.evaluation import EvaluationInputs
@@ -29,19 +37,22 @@ from notation_core.builder.compiler.esbuild import (
     evaluation_arguments,
 )
 from notation_core.builder.compiler.evaluated import compile_errors, manifest
+from notation_core.builder.compiler.link.other_apps import import_site
 from notation_core.builder.compiler.provider import CUSTOM, sdk_file
 from notation_core.builder.packages.uses import merged_uses
 from notation_core.builder.packing.forwarders import evaluation_forwarders
 from notation_core.builder.packing.function import Wanted
 from notation_core.builder.packing.groups import PackOptions
-from notation_core.shared.diagnostics import Diagnostic
-from notation_core.shared.messages.evaluation import EvaluationRecord
+from notation_core.shared.diagnostics import Diagnostic, has_errors
+from notation_core.shared.messages.assembling import TypesReply
+from notation_core.shared.messages.evaluation import EvaluationRecord, Offer
+from notation_core.shared.other_apps import as_imported
 from notation_pants.compat import (
     add_prefix,
     collect_rules,
     concurrently,
+    digest_subset_to_digest,
     execute_process,
-    hydrate_sources,
     implicitly,
     merge_digests,
     read_unretained,
@@ -51,8 +62,9 @@ from notation_pants.compat import (
     store_unretained,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.app import AppTarget, declared_addresses
+from notation_pants.util_rules.app import BAD_ADDRESS, AppTarget, declared_addresses
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
+from notation_pants.util_rules.generated import sources_of
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.packing import (
@@ -62,6 +74,8 @@ from notation_pants.util_rules.packing import (
     find_dependency_names,
     pack_packages,
 )
+from notation_pants.util_rules.programs import find_imported_apps, load_program, to_build
+from notation_pants.util_rules.resource_types import types_named_in
 from notation_pants.util_rules.tools import (
     REMOTE_CACHE_WAIT_MS,
     find_node,
@@ -73,6 +87,7 @@ from notation_pants.util_rules.units import compile_program
 logger = logging.getLogger(__name__)
 
 _MANIFEST, RECORD = ".notation-manifest.json", ".notation-evaluation.json"
+_OFFERS = ".notation-offers.json"
 _EXIT_NOT_CACHEABLE = 75
 _SANDBOX = re.compile(r"(file://)?/\S*pants-sandbox-[^/\s]*/?")
 
@@ -88,18 +103,13 @@ class DeclaredFiles(EngineAwareReturnType):
 
 
 @rule
-async def find_declared_files(app: AppTarget) -> DeclaredFiles:
+async def find_declared_files(app: AppTarget, unions: UnionMembership) -> DeclaredFiles:
     try:
         addresses = await declared_addresses(app)
         targets = await resolve_targets(**implicitly({addresses: Addresses}))
-    except (InvalidAddressError, ResolveError) as error:
-        # Raised, it would break every command that lists this app's targets.
+    except BAD_ADDRESS as error:
         return DeclaredFiles(diagnostics=(Diagnostic(str(error)),))
-    hydrated = await concurrently(
-        hydrate_sources(HydrateSourcesRequest(each.get(SourcesField)), **implicitly())
-        for each in targets
-    )
-    return DeclaredFiles(await merge_digests(MergeDigests(h.snapshot.digest for h in hydrated)))
+    return DeclaredFiles(await sources_of(targets, unions))
 
 
 @dataclass(frozen=True)
@@ -123,6 +133,12 @@ class Evaluation:
     diagnostics: tuple[Diagnostic, ...] = ()
     # The record as it was written.
     file: Digest = EMPTY_DIGEST
+    # Its infra's exports, for the apps that import them.
+    offers: Digest = EMPTY_DIGEST
+
+
+async def resource_types_of(inputs: EvaluationInputs) -> TypesReply:
+    return await types_named_in([text for _, text in inputs.files])
 
 
 async def _packages(app: AppTarget, inputs: EvaluationInputs) -> PackedPackages:
@@ -169,6 +185,7 @@ async def _run(
     inputs: EvaluationInputs,
     compiled: Digest,
     packages: PackedPackages,
+    imported: Mapping[str, Offer],
     timeout: int,
 ) -> FallibleProcessResult:
     node, declared, variables = await concurrently(
@@ -176,26 +193,44 @@ async def _run(
         find_declared_files(app, **implicitly()),
         local_variables(LocalVariablesRequest(app.env), **implicitly()),
     )
+    types = (await resource_types_of(inputs))["for_evaluation"]
     root = posixpath.relpath("/", f"/{app.folder}")
     file = FileContent(
-        posixpath.join(app.folder, _MANIFEST), manifest(inputs, app.folder, variables)
+        posixpath.join(app.folder, _MANIFEST),
+        manifest(inputs, app.folder, variables, imported, types),
     )
     modules, listed = await concurrently(
         remove_prefix(RemovePrefix(compiled, OUTPUT_FOLDER)), store_unretained([file])
     )
     packed = await add_prefix(AddPrefix(packages.digest, PACKAGES_AT_PLAN))
     process = Process(
-        [node.path, f"{root}/{HARNESS}", _MANIFEST, RECORD],
+        [node.path, f"{root}/{HARNESS}", _MANIFEST, RECORD, _OFFERS],
         description=f"Evaluate {app.address}",
         level=LogLevel.DEBUG,
         remote_cache_speculation_delay_millis=REMOTE_CACHE_WAIT_MS,
         input_digest=await merge_digests(MergeDigests([modules, listed, declared.digest, packed])),
         working_directory=app.folder or None,
         env={**node.env, **variables},
-        output_files=[RECORD],
+        output_files=[RECORD, _OFFERS],
         timeout_seconds=timeout,
     )
     return await execute_process(process, **implicitly())
+
+
+async def _offers(app: AppTarget, evaluation: Evaluation, paths: Iterable[str]) -> dict[str, Offer]:
+    [file] = await read_unretained(evaluation.offers)
+    offers = json.loads(file.content)
+    return {path: as_imported(offers[path], app.stack) for path in paths}
+
+
+async def _mistakes_in(
+    other: AppTarget, evaluation: Evaluation, importer: AppTarget
+) -> list[Diagnostic]:
+    compiled = await compile_program(other, **implicitly())
+    found = (*compiled.diagnostics, *map(compiled.at_users_lines, evaluation.diagnostics))
+    site = import_site(await load_program(importer), other.address.spec)
+    consequence = Diagnostic(f"this imports from {other.address}, which has mistakes", site)
+    return [*(each for each in found if each.severity == "error"), consequence]
 
 
 @rule(desc="Evaluate an app", level=LogLevel.DEBUG)
@@ -212,22 +247,36 @@ async def evaluate(app: AppTarget, notation: NotationSubsystem) -> Evaluation:
         extension = await package_extension(request, **implicitly())
         problems = (*problems, *extension.diagnostics)
         custom = extension.module
+    imported: dict[str, Offer] = {}
+    for as_written, paths in (await find_imported_apps(app, **implicitly())).modules:
+        other = await to_build(as_written)
+        theirs = await evaluate(other, **implicitly())
+        if theirs.record is None or has_errors(theirs.diagnostics):
+            problems = (*problems, *await _mistakes_in(other, theirs, app))
+        else:
+            imported.update(await _offers(other, theirs, paths))
     if problems:
         return Evaluation(diagnostics=problems)
 
     compiled = await _compile(app, inputs, packages, custom)
     if compiled.exit_code != 0:
         return Evaluation(diagnostics=compile_errors(inputs, compiled.stderr))
-    result = await _run(app, inputs, compiled.output_digest, packages, notation.evaluation_timeout)
+    result = await _run(
+        app, inputs, compiled.output_digest, packages, imported, notation.evaluation_timeout
+    )
     printed = _SANDBOX.sub("", (result.stdout + result.stderr).decode(errors="replace")).strip()
-    written = await read_unretained(result.output_digest)
+    file, offers = await concurrently(
+        digest_subset_to_digest(DigestSubset(result.output_digest, PathGlobs([name])))
+        for name in (RECORD, _OFFERS)
+    )
+    written = await read_unretained(file)
     if result.exit_code not in (0, _EXIT_NOT_CACHEABLE) or not written:
         return Evaluation(diagnostics=(_ended_early(app, printed, notation.evaluation_timeout),))
     if printed:
         logger.info(f"The infra of {app.address} printed:\n{printed}")
     record: EvaluationRecord = json.loads(written[0].content)
     problems = tuple(map(Diagnostic.from_json, record["problems"]))
-    return Evaluation(record, problems, result.output_digest)
+    return Evaluation(record, problems, file, offers)
 
 
 def _ended_early(app: AppTarget, printed: str, timeout: int) -> Diagnostic:

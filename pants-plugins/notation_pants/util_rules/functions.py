@@ -18,7 +18,7 @@ from notation_core.shared.diagnostics import has_errors
 from notation_pants.compat import collect_rules, implicitly, rule
 from notation_pants.util_rules.app import AppTarget, Bundling
 from notation_pants.util_rules.evaluation import evaluate
-from notation_pants.util_rules.modules import load_program
+from notation_pants.util_rules.programs import load_program
 from notation_pants.util_rules.units import UnitRequest, compile_program, find_infra_summary
 
 
@@ -88,11 +88,11 @@ async def gather_handlers(app: AppTarget) -> FunctionRequests:
     if has_errors(compiled.diagnostics):
         return FunctionRequests({})
     functions = await find_functions(app, **implicitly())
-    program = await load_program(app, **implicitly())
+    program = await load_program(app)
     infra = await find_infra_summary(app, **implicitly())
     by_id = {}
     for name, handlers in functions.all:
-        unit = UnitRequest.of(program, infra, roots_of(handlers))
+        unit = UnitRequest.of(app, program, infra, roots_of(handlers))
         by_id[name] = FunctionRequest(app, name, handlers, unit)
     return FunctionRequests(by_id)
 

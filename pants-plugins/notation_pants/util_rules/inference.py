@@ -18,6 +18,7 @@ from pants.engine.unions import UnionRule
 
 from notation_core.builder.compiler.link.program import Program, is_code, reach
 from notation_core.builder.compiler.parse.text import file_of
+from notation_core.builder.resolution import Unresolved
 from notation_core.shared.diagnostics import Diagnostic
 from notation_pants import target_types as types
 from notation_pants.compat import (
@@ -30,14 +31,15 @@ from notation_pants.compat import (
 )
 from notation_pants.util_rules.app import (
     AppTarget,
-    app_of,
     declared_addresses,
     files_matching,
-    find_layout,
     planned_app,
 )
 from notation_pants.util_rules.functions import find_functions
-from notation_pants.util_rules.modules import AppFolder, crawl, load_program, read_configuration
+from notation_pants.util_rules.generated import generated_by
+from notation_pants.util_rules.modules import AppFolder, read_configuration
+from notation_pants.util_rules.prebuilt import find_code_targets
+from notation_pants.util_rules.programs import crawl, load_program, to_build, written_app_of
 from notation_pants.util_rules.targets import file_address, find_owned_files, select_members
 
 
@@ -67,10 +69,8 @@ class _AllCode:
 @rule
 async def load_all_code(app: AppTarget) -> _AllCode:
     """Unlike a build, this takes in tests, and files that nothing imports yet."""
-    layout, owned = await concurrently(
-        find_layout(app, **implicitly()), find_owned_files(app, **implicitly())
-    )
-    return _AllCode(await crawl(layout, filter(is_code, owned.paths)))
+    owned = await find_owned_files(app, **implicitly())
+    return _AllCode((await crawl(app, filter(is_code, owned.paths))).program)
 
 
 async def _file_inputs(app: AppTarget, path: str) -> list[str]:
@@ -85,6 +85,15 @@ async def _file_inputs(app: AppTarget, path: str) -> list[str]:
     return [each for each in inputs if each != path]
 
 
+async def _generators_needed(app: AppTarget, paths: Iterable[str]) -> tuple[Address, ...]:
+    """An import that no file on disk answers may be of one that is generated."""
+    sources = (await load_all_code(app, **implicitly())).program.sources
+    targets = (each for path in paths if path in sources for each in sources[path].targets)
+    if not any(isinstance(each, Unresolved) for each in targets):
+        return ()
+    return (await to_build(app)).generators.addresses
+
+
 async def _function_inputs(app: AppTarget, function_id: str) -> list[str]:
     functions, assets = await concurrently(
         find_functions(app, **implicitly()),
@@ -92,6 +101,31 @@ async def _function_inputs(app: AppTarget, function_id: str) -> list[str]:
     )
     handlers = (each for f in functions.all if f.id == function_id for each in f.handlers)
     return [*(handler.module for handler in handlers), *assets]
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    paths: frozenset[str]
+
+
+@rule
+async def select_inputs(app: AppTarget) -> _Inputs:
+    program = await load_program(app)
+    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+    paths = (each for path in program.sources for each in _inputs_of(program, path))
+    generated = await generated_by(app.generators)
+    return _Inputs(frozenset([*paths, *configuration.inputs]) - generated.paths)
+
+
+async def _other_assembly_inputs(app: AppTarget) -> list[str]:
+    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
+    paths = [*configuration.inputs, *await files_matching(app.extension_files)]
+    if app.sees_generated:
+        # Some of its functions and modules may have no target to bring these in.
+        assets = await concurrently(files_matching(each.assets) for each in app.bundlings)
+        paths += (path for each in assets for path in each)
+        paths += [*(await select_inputs(app, **implicitly())).paths]
+    return paths
 
 
 @dataclass(frozen=True)
@@ -113,35 +147,22 @@ async def infer_dependencies(request: InferMemberDependencies) -> InferredDepend
         return InferredDependencies([planned.create_generated(types.ASSEMBLY_NAME)])
     if not address.is_generated_target:
         return InferredDependencies([])
-    app = await app_of(address)
+    app = await written_app_of(address)
     direct: list[Address] = []
     if address.is_file_target:
         paths = await _file_inputs(app, address.filename)
+        direct += await _generators_needed(app, [address.filename, *paths])
     elif target.has_field(types.FunctionIdField):
-        paths = await _function_inputs(app, target[types.FunctionIdField].value)
+        paths = await _function_inputs(await to_build(app), target[types.FunctionIdField].value)
         direct += await declared_addresses(app)
     else:
-        members = await select_members(app, **implicitly())
-        configuration = await read_configuration(AppFolder(app.folder), **implicitly())
-        extension = await files_matching(app.extension_files)
-        paths = [*members.infra, *configuration.inputs, *extension]
+        members, built = await select_members(app, **implicitly()), await to_build(app)
+        paths = [*members.infra, *await _other_assembly_inputs(built)]
         direct += [*map(app.address.create_generated, members.functions)]
         direct += await declared_addresses(app)
+        direct += (await find_code_targets(built, **implicitly())).addresses
     owners = await _owners(app, paths)
     return InferredDependencies([*direct, *(each for own in owners.values() for each in own)])
-
-
-@dataclass(frozen=True)
-class _Inputs:
-    paths: frozenset[str]
-
-
-@rule
-async def select_inputs(app: AppTarget) -> _Inputs:
-    program = await load_program(app, **implicitly())
-    configuration = await read_configuration(AppFolder(app.folder), **implicitly())
-    paths = (each for path in program.sources for each in _inputs_of(program, path))
-    return _Inputs(frozenset([*paths, *configuration.inputs]))
 
 
 @dataclass(frozen=True)
@@ -151,7 +172,8 @@ class UnownedInputs:
 
 @rule
 async def find_unowned_inputs(app: AppTarget) -> UnownedInputs:
-    owners = await _owners(app, (await select_inputs(app, **implicitly())).paths)
+    inputs = await select_inputs(app, **implicitly())
+    owners = await _owners(await written_app_of(app.address), inputs.paths)
     unowned = "".join(f"\n    {path}" for path, own in owners.items() if not own)
     warning = Diagnostic(
         f"no target owns these inputs of {app.address}, so `--changed-since` cannot see them:"

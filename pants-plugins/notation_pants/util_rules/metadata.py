@@ -11,12 +11,13 @@ from pants.util.logging import LogLevel
 
 from notation_core.builder.compiler.parse.metadata_marks import Metadata
 from notation_core.builder.resolution import Resolver
-from notation_core.builder.resolution.files import LoadedFiles
 from notation_core.builder.typegen.metadata_job import MetadataJob, typescript_in
 from notation_core.builder.typegen.tsc_output import CHECK_ROOT
 from notation_core.builder.typegen.tsconfig import ambient_globs
 from notation_core.shared.diagnostics import AppError
 from notation_pants.compat import collect_rules, execute_process, implicitly, read_unretained, rule
+from notation_pants.util_rules.generated import Generators, generated_by
+from notation_pants.util_rules.repository import RepositoryFiles
 from notation_pants.util_rules.resolving import with_files
 from notation_pants.util_rules.tools import load_sdk
 from notation_pants.util_rules.typescript import find_ambient, load_together, tsc_sandbox
@@ -25,6 +26,7 @@ from notation_pants.util_rules.typescript import find_ambient, load_together, ts
 @dataclass(frozen=True)
 class FolderRequest:
     app: str
+    generators: Generators
     lock_root: str
     folder: str
 
@@ -38,25 +40,25 @@ class FolderMetadata:
         return self.by_path.get(path, self.otherwise)
 
 
-async def _job(request: FolderRequest, files: LoadedFiles) -> MetadataJob:
+async def _job(request: FolderRequest, files: RepositoryFiles) -> MetadataJob:
     paths = await with_files(files, lambda: typescript_in(files, request.folder))
     await load_together(files, paths)
     resolver, ambient = Resolver(files, request.app), set()
     any_file = posixpath.join(request.folder, "any.ts")
     for globs in await with_files(files, lambda: ambient_globs(files, resolver, any_file)):
-        ambient.update(await find_ambient(globs))
+        ambient.update(await find_ambient(globs, files))
     texts = {path: files.contents[path] for path in paths if path in files.contents}
     return MetadataJob(files, request.app, texts, ambient)
 
 
 async def _ask_tsc(request: FolderRequest) -> dict[str, Metadata]:
-    files = LoadedFiles()
+    files = RepositoryFiles(generated=await generated_by(request.generators))
     job = await _job(request, files)
     if not job.outputs:
         return {}
     sdk = await load_sdk(**implicitly())
     generated = await with_files(files, lambda: job.generated(sdk.files))
-    sandbox = await tsc_sandbox(request.app, request.lock_root, job.inputs, generated)
+    sandbox = await tsc_sandbox(request.app, request.lock_root, files, job.inputs, generated)
     description = f"Find the decorator metadata of {request.folder or '.'}"
     process = sandbox.process(description, job.tsconfig, job.outputs.values())
     result = await execute_process(process, **implicitly())

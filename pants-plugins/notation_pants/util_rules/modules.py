@@ -1,4 +1,4 @@
-"""Analyses each file once, and follows imports to find an app's modules."""
+"""Analyses each file once, and resolves its imports."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ import posixpath
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 
-from pants.engine.fs import FileContent, PathGlobs
+from pants.engine.fs import Digest, FileContent, PathGlobs
 from pants.engine.process import Process
 from pants.engine.rules import Rule
 from pants.util.logging import LogLevel
 
 from notation_core.builder.compiler.class_options import ClassOptions
 from notation_core.builder.compiler.esbuild import OUTPUT_FOLDER, erase_arguments, erased_module
-from notation_core.builder.compiler.link.program import Layout, Program
 from notation_core.builder.compiler.link.source import Jsx, Source, governing_config, resolve_source
 from notation_core.builder.compiler.parse.metadata_marks import Metadata
 from notation_core.builder.compiler.parse.module import (
@@ -27,7 +26,6 @@ from notation_core.builder.compiler.parse.positions import Insertion
 from notation_core.builder.compiler.parse.text import file_of
 from notation_core.builder.packages import package_inputs
 from notation_core.builder.resolution import Resolver
-from notation_core.builder.resolution.files import LoadedFiles
 from notation_core.builder.typegen.metadata_job import needs_metadata
 from notation_core.shared.diagnostics import AppError, Diagnostic
 from notation_pants.compat import (
@@ -40,9 +38,16 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import AppTarget, find_layout
+from notation_pants.util_rules.generated import (
+    NO_GENERATORS,
+    Generators,
+    digest_matching,
+    generated_by,
+)
+from notation_pants.util_rules.globs import literal_glob
 from notation_pants.util_rules.metadata import FolderRequest, find_metadata
-from notation_pants.util_rules.resolving import literal_glob, with_files
+from notation_pants.util_rules.repository import RepositoryFiles
+from notation_pants.util_rules.resolving import with_files
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, install_esbuild
 
 
@@ -64,7 +69,7 @@ class Configuration:
 
 @rule
 async def read_configuration(folder: AppFolder) -> Configuration:
-    files = LoadedFiles()
+    files = RepositoryFiles()
     resolver = Resolver(files, folder.path)
 
     def read() -> Configuration:
@@ -83,6 +88,8 @@ async def read_configuration(folder: AppFolder) -> Configuration:
 class ModuleRequest:
     path: str
     options: ClassOptions
+    # Set only if they make this file.
+    generators: Generators = NO_GENERATORS
     insertions: tuple[Insertion, ...] = ()
 
 
@@ -108,10 +115,25 @@ async def _analysed(path: str, content: bytes, options: ClassOptions) -> Module:
     return erased_module(path, text, outputs, result.stderr)
 
 
+@dataclass(frozen=True)
+class _File:
+    digest: Digest
+
+
+@rule
+async def select_generated_file(request: ModuleRequest) -> _File:
+    """Where a change to another generated file stops."""
+    file = PathGlobs([literal_glob(file_of(request.path))])
+    return _File(await digest_matching(file, await generated_by(request.generators)))
+
+
 @rule
 async def analyse_module(request: ModuleRequest) -> Module:
-    file = PathGlobs([literal_glob(file_of(request.path))])
-    found = await read_unretained(await path_globs_to_digest(file))
+    if request.generators.addresses:
+        digest = (await select_generated_file(request, **implicitly())).digest
+    else:
+        digest = await path_globs_to_digest(PathGlobs([literal_glob(file_of(request.path))]))
+    found = await read_unretained(digest)
     # A file that was deleted since it was listed: Pants notices too, and starts again.
     content, shifts = with_insertions(found[0].content if found else b"", request.insertions)
     module = await _analysed(request.path, content, request.options)
@@ -122,18 +144,23 @@ async def analyse_module(request: ModuleRequest) -> Module:
 @dataclass(frozen=True)
 class SourceRequest:
     folder: str
+    generators: Generators
     path: str
 
 
 async def _metadata(request: SourceRequest) -> Metadata:
     configuration = await read_configuration(AppFolder(request.folder), **implicitly())
-    folder = FolderRequest(request.folder, configuration.lock_root, posixpath.dirname(request.path))
+    folder = FolderRequest(
+        request.folder, request.generators, configuration.lock_root, posixpath.dirname(request.path)
+    )
     return (await find_metadata(folder, **implicitly())).of(request.path)
 
 
-async def _resolved(request: SourceRequest, resolver: Resolver, files: LoadedFiles) -> Source:
+async def _resolved(request: SourceRequest, resolver: Resolver, files: RepositoryFiles) -> Source:
     config = await with_files(files, lambda: governing_config(resolver, request.path))
     plain = ModuleRequest(request.path, ClassOptions.of(config))
+    if file_of(request.path) in files.generated.paths:
+        plain = replace(plain, generators=request.generators)
     module, metadata = await analyse_module(plain, **implicitly()), Metadata()
     if needs_metadata(module, config):
         metadata = await _metadata(request)
@@ -147,7 +174,7 @@ async def _resolved(request: SourceRequest, resolver: Resolver, files: LoadedFil
 
 @rule
 async def resolve_module(request: SourceRequest) -> Source:
-    files = LoadedFiles()
+    files = RepositoryFiles(generated=await generated_by(request.generators))
     resolver = Resolver(files, request.folder)
     try:
         return await _resolved(request, resolver, files)
@@ -157,30 +184,19 @@ async def resolve_module(request: SourceRequest) -> Source:
 
 
 async def follow_imports(
-    folder: str, seeds: Iterable[str], but: Container[str] = ()
+    folder: str, generators: Generators, seeds: Iterable[str], but: Container[str] = ()
 ) -> dict[str, Source]:
     """`seeds`, and all that they import."""
     sources: dict[str, Source] = {}
     wave = sorted(set(seeds))
     while wave:
         found = await concurrently(
-            resolve_module(SourceRequest(folder, path), **implicitly()) for path in wave
+            resolve_module(SourceRequest(folder, generators, path), **implicitly()) for path in wave
         )
         sources.update(zip(wave, found))
         imported = {to for each in found for _, to in each.local_edges}
         wave = sorted(path for path in imported if path not in sources and path not in but)
     return sources
-
-
-async def crawl(layout: Layout, seeds: Iterable[str]) -> Program:
-    """A program of tests has no need of the other modules."""
-    return Program(layout, await follow_imports(layout.folder, seeds))
-
-
-@rule(desc="Find an app's modules", level=LogLevel.DEBUG)
-async def load_program(app: AppTarget) -> Program:
-    layout = await find_layout(app, **implicitly())
-    return await crawl(layout, [*layout.infra, *layout.runtime])
 
 
 def rules() -> Iterable[Rule]:

@@ -23,7 +23,6 @@ from notation_core.builder.packages.native import Addons, is_addon, marks_native
 from notation_core.builder.packages.placement import top_folder
 from notation_core.builder.packages.registries import SETTINGS_FILES
 from notation_core.builder.resolution import Package
-from notation_core.builder.resolution.files import LoadedFiles
 from notation_core.builder.resolution.lock import Archive, Published
 from notation_core.builder.resolution.tree import join
 from notation_core.shared.diagnostics import Diagnostic
@@ -38,13 +37,18 @@ from notation_pants.compat import (
 )
 from notation_pants.util_rules import downloads, preparation
 from notation_pants.util_rules.downloads import DownloadRequest, download_packages
+from notation_pants.util_rules.globs import literal_glob
 from notation_pants.util_rules.preparation import (
     PatchRequest,
     ScriptsRequest,
     patch_package,
     run_install_scripts,
 )
-from notation_pants.util_rules.repository import literal_glob, read_matching, with_repository_files
+from notation_pants.util_rules.repository import (
+    RepositoryFiles,
+    read_matching,
+    with_repository_files,
+)
 
 _HOSTS = {
     Platform.linux_arm64: Machine("linux", "arm64"),
@@ -103,7 +107,7 @@ class _ProjectFiles:
 @rule
 async def load_project(app: _App) -> _ProjectFiles:
     """Finding an app's workspaces takes a step for each, so do it once for all of its requests."""
-    files = LoadedFiles()
+    files = RepositoryFiles()
     await with_repository_files(files, lambda: package_inputs(files, app.folder))
     folders = {path: FrozenDict(entries) for path, entries in files.folders.items()}
     return _ProjectFiles(FrozenDict(folders), FrozenDict(files.contents))
@@ -206,7 +210,7 @@ async def install_packages(request: PackagesRequest, platform: Platform) -> Inst
         machine, target is not None, request.install_scripts, request.externals, request.undeclared
     )
     project = await load_project(_App(request.app_dir))
-    files = LoadedFiles(dict(project.folders), dict(project.contents))
+    files = RepositoryFiles(dict(project.folders), dict(project.contents))
     unpacked: dict[Archive, Digest] = {}
     published: dict[Archive, Published] = {}
     while True:

@@ -39,7 +39,8 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.repository import literal_glob, survey
+from notation_pants.util_rules.globs import literal_glob
+from notation_pants.util_rules.repository import survey
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, LocalNode, Npm
 
 # The first rebuild only links the commands that the scripts may call. The second one runs them.

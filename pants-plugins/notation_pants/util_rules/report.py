@@ -20,7 +20,7 @@ from notation_pants.compat import (
     read_unretained,
     rule,
 )
-from notation_pants.util_rules.repository import literal_glob
+from notation_pants.util_rules.globs import literal_glob
 from notation_pants.util_rules.zips import Bundle
 
 logger = logging.getLogger(__name__)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import glob
 import itertools
 import posixpath
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -24,31 +23,25 @@ from notation_pants.compat import (
     digest_subset_to_digest,
     get_digest_contents,
     implicitly,
-    path_globs_to_digest,
     path_globs_to_paths,
     read_unretained,
     rule,
 )
 from notation_pants.util_rules.freshness import keep_fresh
+from notation_pants.util_rules.generated import NOTHING_GENERATED, GeneratedFiles, digest_matching
+from notation_pants.util_rules.globs import excluding, literal_glob
 
 T = TypeVar("T")
 
-# An exclusion has the syntax of .gitignore.
-_SPECIAL_IN_EXCLUDES = re.compile(r"[][*?{}\\ ]")
 
-
-def literal_glob(path: str) -> str:
-    """A glob for exactly this path, even if it is `[id].ts` or starts with `!`."""
-    return f"./{glob.escape(path)}"
+@dataclass
+class RepositoryFiles(LoadedFiles):
+    generated: GeneratedFiles = NOTHING_GENERATED
 
 
 async def read_matching(digest: Digest, globs: Iterable[str]) -> DigestContents:
     subset = await digest_subset_to_digest(DigestSubset(digest, PathGlobs(globs)))
     return await read_unretained(subset)
-
-
-def excluding(links: Iterable[AbsoluteLink]) -> list[str]:
-    return ["!/" + _SPECIAL_IN_EXCLUDES.sub(r"\\\g<0>", link.real_path) for link in links]
 
 
 @dataclass(frozen=True)
@@ -131,18 +124,20 @@ async def survey(patterns: Iterable[str]) -> list[AbsoluteLink]:
     return sorted({link for each in found for link in each.links})
 
 
-async def load_missing(files: LoadedFiles, missing: NotLoaded) -> None:
+async def load_missing(files: RepositoryFiles, missing: NotLoaded) -> None:
     path = missing.path
     if missing.is_folder:
         files.folders[path] = (await list_folder(_Folder(path), **implicitly())).entries
+        if made := files.generated.folders.get(path):
+            files.folders[path] = {**files.folders[path], **made}
     else:
-        digest = await path_globs_to_digest(PathGlobs([literal_glob(path)]))
+        digest = await digest_matching(PathGlobs([literal_glob(path)]), files.generated)
         contents = await get_digest_contents(digest)
         # A file deleted since it was listed: Pants notices too, and runs the rule again.
         files.contents[path] = contents[0].content if contents else b""
 
 
-async def with_repository_files(files: LoadedFiles, work: Callable[[], T]) -> T:
+async def with_repository_files(files: RepositoryFiles, work: Callable[[], T]) -> T:
     """`with_files` for the rules that install packages, which that one itself calls."""
     while True:
         try:

@@ -10,7 +10,7 @@ from pants.engine.fs import DigestSubset, PathGlobs
 
 from notation_core.builder.packages.placement import top_folder
 from notation_core.builder.resolution import Package
-from notation_core.builder.resolution.files import LoadedFiles, NotLoaded
+from notation_core.builder.resolution.files import NotLoaded
 from notation_core.builder.resolution.tree import ancestors, is_installed
 from notation_core.shared.diagnostics import AppError, Diagnostic
 from notation_pants.compat import digest_subset_to_digest, get_digest_contents, implicitly
@@ -20,8 +20,7 @@ from notation_pants.util_rules.packages import (
     merge_folders,
     stage_packages,
 )
-from notation_pants.util_rules.repository import literal_glob as literal_glob
-from notation_pants.util_rules.repository import load_missing
+from notation_pants.util_rules.repository import RepositoryFiles, load_missing
 
 T = TypeVar("T")
 
@@ -42,7 +41,7 @@ class _FailedInstall(Mapping[str, bool]):
         return 0
 
 
-async def _load_installed(files: LoadedFiles, folder: str) -> None:
+async def _load_installed(files: RepositoryFiles, folder: str) -> None:
     """A tsconfig may extend a package. Show the locked one's JSON files as if it were installed."""
     top = top_folder(folder)
     if top not in files.folders:
@@ -65,7 +64,7 @@ async def _load_installed(files: LoadedFiles, folder: str) -> None:
     files.folders.setdefault(folder, {})
 
 
-async def with_files(files: LoadedFiles, work: Callable[[], T]) -> T:
+async def with_files(files: RepositoryFiles, work: Callable[[], T]) -> T:
     """Call `work` until it no longer stops at something that is missing from `files`."""
     while True:
         try:

@@ -20,6 +20,7 @@ from pants.engine.target import (
 from pants.engine.unions import UnionMembership, UnionRule
 
 from notation_core.builder.app_fields import names_a_file
+from notation_core.builder.compiler.link.written_ids import written_function_ids
 from notation_core.builder.compiler.parse.text import file_of, is_text_module
 from notation_core.builder.resolution.tree import is_outside, relative
 from notation_core.shared.diagnostics import has_errors
@@ -27,7 +28,8 @@ from notation_pants import target_types as types
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
 from notation_pants.util_rules.app import AppTarget, files_matching, find_layout, function_target
 from notation_pants.util_rules.functions import find_functions
-from notation_pants.util_rules.modules import follow_imports, load_program
+from notation_pants.util_rules.modules import follow_imports
+from notation_pants.util_rules.programs import load_program, to_build
 from notation_pants.util_rules.tools import ToolError
 from notation_pants.util_rules.units import compile_program
 
@@ -46,8 +48,8 @@ class _TextFiles:
 async def select_text_files(app: AppTarget) -> _TextFiles:
     """Those in the app's folder that it imports as text, which no glob could foresee."""
     layout = await find_layout(app, **implicitly())
-    program = await load_program(app, **implicitly())
-    tests = await follow_imports(app.folder, layout.tests, but=program.sources)
+    program = await load_program(app)
+    tests = await follow_imports(app.folder, app.generators, layout.tests, but=program.sources)
     files = {file_of(path) for path in (*program.sources, *tests) if is_text_module(path)}
     return _TextFiles(tuple(sorted(p for p in files if not is_outside(relative(p, app.folder)))))
 
@@ -89,15 +91,22 @@ class _Sides:
 @rule
 async def select_sides(app: AppTarget) -> _Sides:
     """If `select_members` saw each edit, Pants would drop its check of evaluation and run that."""
-    program = await load_program(app, **implicitly())
+    program = await load_program(app)
     compiled = await compile_program(app, **implicitly())
-    return _Sides(program.infra, program.runtime, not has_errors(compiled.diagnostics))
+    return _Sides(
+        program.infra.difference(program.owners),
+        program.runtime,
+        not has_errors(compiled.diagnostics),
+    )
 
 
 @rule
 async def select_members(app: AppTarget) -> _Members:
     """All that targets need from the app's code, so most edits do not generate them again."""
     sides = await select_sides(app, **implicitly())
+    if (await to_build(app)).sees_generated:
+        # Evaluating it would run generators, which may in turn wait for these targets.
+        return _Members(sides.infra, sides.runtime, written_function_ids(await load_program(app)))
     if not sides.are_sound:
         return _Members(sides.infra, sides.runtime)
     try:

@@ -9,7 +9,6 @@ from pants.engine.fs import AddPrefix, Digest, FileContent, MergeDigests, PathGl
 from pants.engine.process import Process
 from pants.util.logging import LogLevel
 
-from notation_core.builder.resolution.files import LoadedFiles
 from notation_core.builder.resolution.tree import is_outside, join, relative
 from notation_core.builder.typegen.support import NODE_TYPES_FOLDER
 from notation_core.builder.typegen.tsc_inputs import TscInputs
@@ -20,14 +19,14 @@ from notation_pants.compat import (
     concurrently,
     implicitly,
     merge_digests,
-    path_globs_to_digest,
-    path_globs_to_paths,
     read_unretained,
     store_unretained,
 )
 from notation_pants.target_types import NOT_SOURCES
+from notation_pants.util_rules.generated import digest_matching, paths_matching
+from notation_pants.util_rules.globs import excluding, literal_glob
 from notation_pants.util_rules.mounts import mount_packages
-from notation_pants.util_rules.repository import excluding, literal_glob, survey
+from notation_pants.util_rules.repository import RepositoryFiles, survey
 from notation_pants.util_rules.tools import REMOTE_CACHE_WAIT_MS, install_node_types, install_tsc
 
 
@@ -53,25 +52,29 @@ class TscSandbox:
         )
 
 
-async def _digest_of(paths: Iterable[str]) -> Digest:
-    return await path_globs_to_digest(PathGlobs(sorted(map(literal_glob, paths))))
+async def _digest_of(paths: Iterable[str], files: RepositoryFiles) -> Digest:
+    return await digest_matching(PathGlobs(sorted(map(literal_glob, paths))), files.generated)
 
 
-async def load_together(files: LoadedFiles, paths: Iterable[str]) -> None:
+async def load_together(files: RepositoryFiles, paths: Iterable[str]) -> None:
     """Faster than letting the work stop at each."""
-    found = await read_unretained(await _digest_of(paths))
+    found = await read_unretained(await _digest_of(paths, files))
     files.contents.update((file.path, file.content) for file in found)
 
 
-async def find_ambient(globs: Iterable[str]) -> list[str]:
+async def find_ambient(globs: Iterable[str], files: RepositoryFiles) -> list[str]:
     globs = (*globs, *NOT_SOURCES)
     links = await survey(globs)
-    found = await path_globs_to_paths(PathGlobs([*globs, *excluding(links)]))
-    return list(filter(is_ambient, found.files))
+    found = await paths_matching(PathGlobs([*globs, *excluding(links)]), files.generated)
+    return list(filter(is_ambient, found))
 
 
 async def tsc_sandbox(
-    folder: str, lock_root: str, inputs: TscInputs, generated: Mapping[str, bytes]
+    folder: str,
+    lock_root: str,
+    files: RepositoryFiles,
+    inputs: TscInputs,
+    generated: Mapping[str, bytes],
 ) -> TscSandbox:
     """For the app in `folder`. Raises `AppError`."""
     prefixes = [join(CHECK_ROOT, lock_root)]
@@ -83,7 +86,7 @@ async def tsc_sandbox(
         install_tsc(**implicitly()), install_node_types(**implicitly())
     )
     parts = await concurrently(
-        _digest_of(inputs.paths - set(generated)),
+        _digest_of(inputs.paths - set(generated), files),
         store_unretained(FileContent(*entry) for entry in generated.items()),
     )
     sources = await merge_digests(MergeDigests(parts))

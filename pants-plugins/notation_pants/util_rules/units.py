@@ -19,12 +19,10 @@ from notation_core.builder.compiler.link.program import Program
 from notation_core.builder.compiler.link.unit import InfraSummary, Unit, make_unit, summarise_infra
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
 from notation_pants.util_rules.app import AppTarget
-from notation_pants.util_rules.modules import (
-    AppFolder,
-    follow_imports,
-    load_program,
-    read_configuration,
-)
+from notation_pants.util_rules.app_graph import problems_between_apps
+from notation_pants.util_rules.generated import Generators
+from notation_pants.util_rules.modules import AppFolder, follow_imports, read_configuration
+from notation_pants.util_rules.programs import load_program
 
 
 @dataclass(frozen=True)
@@ -35,23 +33,28 @@ class UnitRequest:
     """
 
     folder: str
+    generators: Generators
     roots: tuple[str, ...]
     infra: InfraSummary
 
     @classmethod
-    def of(cls, program: Program, infra: InfraSummary, roots: tuple[str, ...]) -> UnitRequest:
+    def of(
+        cls, app: AppTarget, program: Program, infra: InfraSummary, roots: tuple[str, ...]
+    ) -> UnitRequest:
         unit = make_unit(roots, program.sources, infra)
-        return cls(program.layout.folder, roots, unit.infra)
+        return cls(app.folder, app.generators, roots, unit.infra)
 
 
 @rule
 async def find_infra_summary(app: AppTarget) -> InfraSummary:
-    return summarise_infra(await load_program(app, **implicitly()))
+    return summarise_infra(await load_program(app))
 
 
 @rule
 async def select_unit(request: UnitRequest) -> Unit:
-    sources = await follow_imports(request.folder, request.roots, request.infra.modules)
+    sources = await follow_imports(
+        request.folder, request.generators, request.roots, request.infra.modules
+    )
     return make_unit(request.roots, sources, request.infra)
 
 
@@ -66,9 +69,11 @@ async def compile_program(app: AppTarget) -> CompiledApp:
     configuration = await read_configuration(AppFolder(app.folder), **implicitly())
     if configuration.diagnostics:
         return CompiledApp(configuration.diagnostics)
-    program = await load_program(app, **implicitly())
+    program = await load_program(app)
+    if program.owners and (problems := await problems_between_apps(app)):
+        return CompiledApp(problems)
     roots, infra = unit_roots(program), await find_infra_summary(app, **implicitly())
-    requests = [UnitRequest.of(program, infra, (root,)) for root in roots]
+    requests = [UnitRequest.of(app, program, infra, (root,)) for root in roots]
     units = await concurrently(link_unit(request, **implicitly()) for request in requests)
     return compile_app(program, dict(zip(roots, units)))
 

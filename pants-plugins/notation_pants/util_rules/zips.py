@@ -30,12 +30,11 @@ from notation_pants.compat import (
     create_digest,
     implicitly,
     merge_digests,
-    path_globs_to_digest,
     read_unretained,
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import Bundling, Globs, surveyed
+from notation_pants.util_rules.app import Bundling, Globs, contents_matching
 from notation_pants.util_rules.packing import CompressedPackages, PackRequest, compress_packages
 
 
@@ -68,7 +67,7 @@ class ZipRequest:
 async def _assets(globs: Globs) -> list[FileContent]:
     if not globs.patterns:
         return []
-    files = await read_unretained(await path_globs_to_digest(await surveyed(globs)))
+    files = await read_unretained(await contents_matching(globs))
     return [replace(f, path=posixpath.relpath(f.path, globs.folder or ".")) for f in files]
 
 

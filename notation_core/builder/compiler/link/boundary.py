@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -36,10 +36,10 @@ class Attributed(NamedTuple):
     site: Site
 
 
-def attributed_imports(program: Program) -> list[Attributed]:
+def attributed_imports(sources: Mapping[str, Source]) -> list[Attributed]:
     return [
         Attributed(path, each.specifier, each.attribute, to, source.module.site(each.node.start))
-        for path, source in sorted(program.sources.items())
+        for path, source in sorted(sources.items())
         for each, to in source.edges.items()
         if each.attribute in BOUNDARIES
     ]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
 from notation_core.builder.compiler.link.source import Source
 from notation_core.builder.compiler.parse.module import JAVASCRIPT, TYPESCRIPT
 from notation_core.builder.resolution.sources import is_declaration
+from notation_core.builder.resolution.tree import relative
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Layout:
         return cls(folder, infra_files, runtime_files, tests, tuple(externals), names)
 
 
+def output_key(infra_module: str, app_dir: str) -> str:
+    return relative(posixpath.splitext(infra_module)[0], app_dir)
+
+
 def is_code(path: str) -> bool:
     is_installed = "node_modules" in path.split("/")
     return path.endswith((*TYPESCRIPT, *JAVASCRIPT)) and not (is_declaration(path) or is_installed)
@@ -76,6 +81,8 @@ def reach(roots: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> l
 class Program:
     layout: Layout
     sources: Mapping[str, Source]
+    # Other apps' infra modules, each with its app's address. Their sources are facades.
+    owners: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def runtime_globs(self) -> frozenset[str]:
@@ -84,11 +91,12 @@ class Program:
     @cached_property
     def infra(self) -> frozenset[str]:
         """A file under both globs is infra, unless its own imports say that it is not."""
-        return frozenset(
+        own = (
             path
             for path in self.layout.infra
             if path not in self.runtime_globs or not self._imports_infra(path)
         )
+        return frozenset([*own, *self.owners])
 
     @cached_property
     def crossing(self) -> frozenset[str]:
@@ -144,8 +152,7 @@ class Program:
 
     def key_of(self, infra_module: str) -> str:
         """What comes before the `#` in the keys of its outputs."""
-        stem = posixpath.splitext(infra_module)[0]
-        return stem.removeprefix(f"{self.layout.folder}/") if self.layout.folder else stem
+        return output_key(infra_module, self.layout.folder)
 
     def _imports_infra(self, path: str) -> bool:
         return any(request.attribute == "infra" for request in self.sources[path].edges)

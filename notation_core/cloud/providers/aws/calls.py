@@ -40,6 +40,7 @@ _TEMPORARY: dict[str, tuple[str, ...]] = {
     "AWS.SimpleQueueService.QueueDeletedRecently": (),
     "ConcurrentModification": (),
     "ConcurrentModificationException": (),
+    "ConcurrentOperationException": (),
     "ConflictException": ("concurrent modification",),
     "ContinuousBackupsUnavailableException": (),
     "DeleteConflict": (),

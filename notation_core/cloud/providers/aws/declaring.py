@@ -47,7 +47,7 @@ class Existing:
 
 @dataclass(frozen=True)
 class Helper:
-    """Made by `name`, which `sdk/helpers/<module>.ts` has. It has no ID and no outputs."""
+    """Made by `name`, which `sdk/helpers/<module>.ts` has. Any outputs are its own affair."""
 
     module: str
     name: str
@@ -116,6 +116,7 @@ def define_construct(
     outputs: Mapping[str, OutputInfo] | None = None,
     grants: Grants | None = None,
     trigger: Callable[[Construct[S]], Trigger] | None = None,
+    owns_nothing: bool = False,
 ) -> AwsInfra[S]:
     """The docstring of `settings` is the construct's text in the docs and in the editor."""
     outputs = outputs or {}
@@ -127,6 +128,7 @@ def define_construct(
         identity,
         dict.fromkeys(outputs, str),
         on_request=frozenset(name for name, info in outputs.items() if info.on_request),
+        owns_nothing=owns_nothing,
         made_by=made_by,
         output_info=outputs,
         grants=grants,
@@ -135,7 +137,7 @@ def define_construct(
 
 
 def define_existing(of: AwsInfra[Any], *, settings: type[S], expand: Expand[S]) -> AwsInfra[S]:
-    return define_construct(
+    defined = define_construct(
         of.type + EXISTING,
         made_by=Existing(of),
         label=f"existing {of.label}",
@@ -143,7 +145,10 @@ def define_existing(of: AwsInfra[Any], *, settings: type[S], expand: Expand[S]) 
         expand=expand,
         outputs=of.output_info,
         grants=of.grants,
+        owns_nothing=True,
     )
+    # Grants include the key.
+    return replace(defined, relied_on=tuple({"kms_key"} & settings.model_fields.keys()))
 
 
 def _with_app_tags(expand: Expand[S]) -> Expand[S]:

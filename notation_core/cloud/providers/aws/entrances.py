@@ -60,6 +60,8 @@ def failure_grants(settings: Retrying) -> list[Grant]:
 
 def is_fifo(construct: Construct[Any]) -> bool | None:
     """None if only a deploy can tell."""
+    if construct.owner:
+        return bool(construct.owner.settings.get("fifo"))
     arn = getattr(construct.settings, "arn", None)
     if arn is None:
         return bool(getattr(construct.settings, "fifo", False))

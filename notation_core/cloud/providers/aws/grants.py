@@ -29,7 +29,7 @@ _OPERATOR = re.compile(
 
 
 def _offered(grant: Grant, types: Types) -> Grants:
-    infra = types[grant.construct.type]
+    infra = types.get(grant.construct.kind)
     if not isinstance(infra, AwsInfra) or infra.grants is None:
         raise ValueError(f"{grant.construct.id} offers no grants")
     return infra.grants

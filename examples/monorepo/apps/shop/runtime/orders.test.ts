@@ -1,11 +1,16 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { documents } from "@acme/common/documents";
+import { sqs } from "@acme/common/sqs";
+import type { SendMessageCommand } from "@aws-sdk/client-sqs";
 import type { PutCommand } from "@aws-sdk/lib-dynamodb";
 import { setOutputs } from "@notation/aws/testing";
 import { placeOrder } from "./orders";
 
-setOutputs({ "infra/data#orders.name": "test-orders" });
+setOutputs({
+  "infra/data#orders.name": "test-orders",
+  "../coupons/infra/data#purchases.url": "test-purchases",
+});
 
 const order = (body: string) =>
   placeOrder({
@@ -18,6 +23,8 @@ const order = (body: string) =>
 test("stores a priced order for the customer who signed in", async (t) => {
   const sent: PutCommand["input"][] = [];
   t.mock.method(documents, "send", async (command: PutCommand) => sent.push(command.input));
+  const told: SendMessageCommand["input"][] = [];
+  t.mock.method(sqs, "send", async (command: SendMessageCommand) => told.push(command.input));
 
   const reply = await order(`{ "product": "mug", "quantity": 2 }`);
 
@@ -25,6 +32,8 @@ test("stores a priced order for the customer who signed in", async (t) => {
   const { id } = JSON.parse(reply.body ?? "");
   const Item = { customer: "customer-1", id, product: "mug", quantity: 2, total: 2400 };
   assert.deepEqual(sent, [{ TableName: "test-orders", Item }]);
+  const MessageBody = JSON.stringify({ customer: "customer-1", order: id, total: 2400 });
+  assert.deepEqual(told, [{ QueueUrl: "test-purchases", MessageBody }]);
 });
 
 test("refuses what is not an order", async () => {

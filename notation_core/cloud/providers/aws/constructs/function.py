@@ -24,6 +24,7 @@ from notation_core.cloud.providers.aws.constructs.function_settings import (
     FunctionSettings,
     LocalCode,
     S3Code,
+    TargetCode,
 )
 from notation_core.cloud.providers.aws.declaring import (
     OWN_ID,
@@ -46,6 +47,7 @@ from notation_core.cloud.providers.aws.resources.iam import (
 from notation_core.cloud.providers.aws.resources.invoking import InvokeConfig, Provisioned
 from notation_core.cloud.providers.aws.resources.logs import LogGroup
 from notation_core.cloud.providers.aws.sources import HandlerKind, Trigger, delivery
+from notation_core.shared.messages.assembling import PrebuiltCode
 
 _TRUST_LAMBDA = {
     "Effect": "Allow",
@@ -139,7 +141,7 @@ def _expand(
         memory=settings.memory,
         triggers=_by_handler(triggers, takes_the_rest),
         grants=[line for grant in settings.grants for line in grants.describe(grant, app)],
-        code=settings.code.model_dump() if isinstance(settings.code, LocalCode) else None,
+        code=_to_package(settings),
     )
     return {
         "id": function.id,
@@ -196,7 +198,20 @@ def _default_handler(settings: FunctionSettings) -> str:
     code = settings.code
     if isinstance(code, LocalCode) and code.type == "file":
         return f"{PurePosixPath(code.path).stem}.handler"
+    if isinstance(code, TargetCode) and settings.runtime.startswith("python"):
+        return "lambda_function.handler"  # Where Pants puts it.
     return "index.handler"
+
+
+def _to_package(settings: FunctionSettings) -> PrebuiltCode | None:
+    code = settings.code
+    if isinstance(code, LocalCode):
+        return {"type": code.type, "source": code.path, "expected": None}
+    if not isinstance(code, TargetCode):
+        return None
+    handler = None if settings.layers else settings.handler or _default_handler(settings)
+    expected = (settings.runtime, settings.architecture, handler)
+    return {"type": code.type, "source": code.address, "expected": expected}
 
 
 def _code(function: Construct[FunctionSettings], group: ResourceGroup) -> Mapping[str, Value]:

@@ -76,12 +76,26 @@ class S3Code(Settings):
     version: Input | None = setting("The zip's version.", None)
 
 
+class TargetCode(Settings):
+    type: Literal["target"] = setting(
+        "What [another target packages](monorepo.md#other-languages)."
+    )
+    address: Annotated[str, Field(pattern=r"^[^!]")] = setting(
+        "As a BUILD file in the app's folder would write it."
+    )
+
+
 def _kind_of_code(given: object) -> str:
-    return "in S3" if isinstance(given, dict) and given.get("type") == "s3" else "on disk"
+    type = given.get("type") if isinstance(given, dict) else None
+    if type == "s3":
+        return "in S3"
+    return "of a target" if type == "target" else "on disk"
 
 
 Code = Annotated[
-    Annotated[LocalCode, Tag("on disk")] | Annotated[S3Code, Tag("in S3")],
+    Annotated[LocalCode, Tag("on disk")]
+    | Annotated[S3Code, Tag("in S3")]
+    | Annotated[TargetCode, Tag("of a target")],
     Discriminator(_kind_of_code),
     Named("LambdaCode"),
 ]
@@ -201,7 +215,8 @@ class FunctionSettings(LambdaSettings):
         "The entry point of `code`. For Node, Python and Ruby: the file without its "
         "extension, a dot and the function.",
         None,
-        unset="`handler` in the file of `code`, or else in `index`",
+        unset="`handler` in the file of `code`, in a Python target's `lambda_function`, "
+        "or else in `index`",
     )
 
     @model_validator(mode="after")

@@ -112,6 +112,7 @@ SsmParameter = define_construct(
     label="parameter",
     settings=ParameterSettings,
     expand=_expand,
+    owns_nothing=True,
     outputs={
         "name": OutputInfo("What `GetParameter` takes.", lambda id: noise(id, 30)),
         "arn": OutputInfo("Its ARN.", lambda id: f"{arn_start('ssm')}parameter/{noise(id, 30)}"),

@@ -39,6 +39,7 @@ _LONGEST_RETENTION = 1_209_600
 # AWS advises this many timeouts, so that a throttled batch is not delivered twice.
 _TIMEOUTS_TO_HIDE_FOR = 6
 
+_ONE_CONSUMER = "a message goes to one consumer only: give each a queue of its own"
 _CONSUMER_ACTIONS = ("sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes")
 
 
@@ -174,6 +175,10 @@ def _expand_existing(
 ) -> Mapping[str, Value]:
     consumers = app.attached_to(queue.id, Consumer)
     timeouts = [app.get(each.settings.handler.function).settings.timeout for each in consumers]
+    if queue.owner and Consumer.type in queue.owner.wiring:
+        for consumer in (each for each in consumers if each.settings.filters):
+            message = f"these filters would delete messages that {queue.owner.stack} consumes"
+            app.report(message, consumer.site, _ONE_CONSUMER)
     config = {
         "given": queue.settings.arn,
         "is_wired": bool(consumers),
@@ -193,7 +198,7 @@ def _wire(
             app.report(
                 f"these filters would delete messages of {queue.id} that its other consumer wants",
                 consumer.site,
-                "a message goes to one consumer only: give each a queue of its own",
+                _ONE_CONSUMER,
                 [Note("the other consumer is declared here", other.site)],
             )
         if is_fifo(queue) and (wiring.batch_size > 10 or wiring.batch_window):

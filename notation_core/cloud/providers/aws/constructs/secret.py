@@ -96,6 +96,7 @@ ManagedSecret = define_construct(
     label="secret",
     settings=SecretSettings,
     expand=_expand,
+    owns_nothing=True,
     outputs={
         "name": OutputInfo("What `GetSecretValue` takes.", lambda id: noise(id, 30)),
         "arn": OutputInfo(

@@ -33,6 +33,9 @@ from notation_core.cloud.providers.aws.existing import LOOKUP
 from notation_core.cloud.providers.aws.resources.dynamodb import TABLE_ARN, ExistingTable, Table
 from notation_core.cloud.providers.aws.resources.streams import Stream
 
+# Only for other apps: importing it keeps this one from turning the stream off.
+_STREAM_OUTPUT = "streamArn"
+
 Attribute = Annotated[str, Field(min_length=1, max_length=255)]
 
 
@@ -64,6 +67,11 @@ class TableSettings(Settings):
     indexes: Annotated[list[Index], Field(max_length=20)] = setting("Other keys to query by.", [])
     ttl_attribute: Attribute | None = setting(
         "The attribute that holds an item's expiry time.", None
+    )
+    stream: bool = setting(
+        "Keeps its stream on for [other apps'](monorepo.md#consumers) consumers.",
+        False,
+        unset="on while the app consumes it",
     )
     deletion_protection: bool = setting("Has AWS refuse to delete the table.", False)
     point_in_time_recovery: bool | None = setting(
@@ -124,22 +132,31 @@ def _outputs(table: Construct[Any], made: Definition) -> Mapping[str, Value]:
 def _expand(table: Construct[TableSettings], group: ResourceGroup, app: App) -> Mapping[str, Value]:
     settings = table.settings
     config = {**dict(settings), **_shape(settings), "retain": settings.retain or None}
+    has_stream = config.pop("stream") or app.attached_to(table.id, StreamConsumer)
     made = group.add(Table, "", config)
-    if app.attached_to(table.id, StreamConsumer):
-        stream = group.add(Stream, STREAM, {"table": ref(made, "name")})
-        add_consumers(table, ref(stream, "arn"), group, app)
-    return _outputs(table, made)
+    if not has_stream:
+        return _outputs(table, made)
+    stream = group.add(Stream, STREAM, {"table": ref(made, "name")})
+    add_consumers(table, ref(stream, "arn"), group, app)
+    return {**_outputs(table, made), _STREAM_OUTPUT: ref(stream, "arn")}
 
 
 def _expand_existing(
     table: Construct[ExistingTableSettings], group: ResourceGroup, app: App
 ) -> Mapping[str, Value]:
+    consumers, owner = app.attached_to(table.id, StreamConsumer), table.owner
     config = {
         "given": table.settings.arn,
-        "is_wired": bool(app.attached_to(table.id, StreamConsumer)),
+        "is_wired": bool(consumers),
         "stand_in": _shape(table.settings),
     }
-    found = group.add(ExistingTable, LOOKUP, config)
+    first = []
+    if consumers and owner:
+        first.append(owner.add_import(_STREAM_OUTPUT, group, {}))
+        if not owner.settings.get("stream") and StreamConsumer.type not in owner.wiring:
+            message = f"{table.id} has no stream, and only {owner.stack} can turn one on"
+            app.report(message, consumers[0].site, "give the table stream: true")
+    found = group.add(ExistingTable, LOOKUP, config, after=first)
     add_consumers(table, ref(found, "stream_arn"), group, app)
     return _outputs(table, found)
 

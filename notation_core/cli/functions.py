@@ -1,0 +1,37 @@
+"""What `logs` and `invoke` share: a deployment's functions, and showing what they print."""
+
+from __future__ import annotations
+
+import re
+from typing import cast
+
+from notation_core.cli import options
+from notation_core.cloud.assembly.invalid_settings import suggestion
+from notation_core.cloud.deploy import Deployment
+from notation_core.cloud.providers.aws.operating import function_names
+from notation_core.cloud.providers.aws.session import AwsSession
+from notation_core.shared.errors import NotationError
+
+
+def chosen_functions(deployment: Deployment, id: str | None) -> dict[str, str]:
+    """That one or else all, each with its name in Lambda."""
+    options.require_deployed(deployment)
+    names = function_names(deployment.serving())
+    if id is None and names:
+        return names
+    if id in names:
+        return {id: names[id]}
+    if not names:
+        raise NotationError(f"{deployment.key} has no function")
+    advice = f"{suggestion(id or '', list(names))}it has {', '.join(names)}"
+    raise NotationError(f"{deployment.key} has no function {id}: {advice}")
+
+
+def aws_of(deployment: Deployment) -> AwsSession:
+    return cast(AwsSession, deployment.session("aws"))
+
+
+def printable(text: str) -> str:
+    """A log may hold what a stranger sent, which must not drive the terminal."""
+    lines = re.sub(r"\r\n?", "\n", text).rstrip("\n")
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", lines)

@@ -1,0 +1,1 @@
+"""AWS's published resource schemas, and what `resource()` does with one."""
