@@ -292,3 +292,37 @@ def test_it_is_adopted_although_what_it_refers_to_is_not_there_yet(control, depl
     app = app_with(TRACKER, TrackerName="theirs", KmsKeyId=output("q", "arn"))
     assert deployer.of(app).adopt({"it": None}).adopted.keys() == {"it"}
     assert deployer.plan()["it"] == "replace"
+
+
+def test_a_failed_create_never_takes_what_had_its_name(tap, control, deployer):
+    """This type is identified by an ARN, so its name cannot be looked up beforehand."""
+    app = app_with("AWS::SNS::Topic", TopicName="theirs")
+    control.failures.append(("AccessDenied", False))
+    assert not deployer.of(app).deploy().ok
+    [request] = control.requests.values()
+    theirs = control.resources[request["key"]] = {"TopicName": "theirs"}
+
+    deployer.destroy()
+    assert control.only() is theirs
+
+
+def test_a_replacement_that_lands_on_the_old_resource_deletes_nothing(tap, control, deployer):
+    deployer.deploy(app_with("AWS::SNS::Topic"))
+    [(_, identifier)] = control.resources
+
+    def upsert(call):
+        if call.operation == "CreateResource":
+            control.resources.clear()
+            wanted = {**json.loads(call.params["DesiredState"]), "TopicArn": identifier}
+            call.params["DesiredState"] = json.dumps(wanted)
+
+    tap.before.insert(0, upsert)
+    replaced = app_with("AWS::SNS::Topic", FifoTopic=True)
+    assert deployer.deploy(replaced, allow_data_loss=True) == {"it": "replace"}
+    assert control.only()["FifoTopic"] and deployer.plan() == {}
+
+
+def test_a_change_to_its_identifier_replaces_it_whatever_the_schema_says():
+    record = {"HostedZoneId": "Z", "Name": "a.test", "Type": "A"}
+    traits = app_with("AWS::Route53::RecordSet", **record).configs()["it"]["traits"]
+    assert set(record) <= set(traits["create_only"])

@@ -254,3 +254,24 @@ def test_a_construct_keeps_its_owner_through_a_third_app(repo):
 
     repo.write({"third/BUILD": 'notation_app(name="app", stack="owner")'})
     assert "both have the stack owner" in repo.fail("package", "third::").stderr
+
+
+def test_an_app_that_holds_another_depends_on_what_that_ones_infra_imports(pants_repo):
+    inner = {
+        "infra/data.ts": """
+            import { queue } from "@notation/aws/sqs";
+            import { id } from "../name";
+            export const jobs = queue({ id });
+        """,
+        "name.ts": 'export const id = "jobs";',
+    }
+    pants_repo.write_app("outer/inner", inner)
+    pants_repo.write_app("outer", {"infra/on.ts": 'export * from "../inner/infra/data";'})
+    needed = pants_repo.run("dependencies", "--transitive", "outer:app#_assembly").stdout.split()
+    assert "outer/inner/name.ts:app" in needed
+
+
+def test_tailor_finds_an_app_that_another_imports(repo):
+    repo.write({"owner/BUILD": None, "borrower/BUILD": None})
+    repo.run("tailor", "::")
+    assert all("notation_app" in repo.read(f"{app}/BUILD") for app in ("owner", "borrower"))

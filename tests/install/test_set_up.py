@@ -17,6 +17,7 @@ def test_a_missing_node_says_what_to_install(pants_repo, tmp_path):
     assert f"but found none in {tmp_path}" in failed.stderr
     assert "https://nodejs.org" in failed.stderr
     assert "shop:app" in pants_repo.run(no_node, "list", "::").stdout
+    assert "shop/infra" in pants_repo.run(no_node, "dependencies", "::").stdout
 
 
 def pretend_node(folder, version):

@@ -154,13 +154,14 @@ class Applier:
             # The same request again, so the token can serve as an idempotency key.
             record = replace(record, token=absent.record.token, progress=absent.record.progress)
         old = self._to_delete.get(record.id)
-        resource = self._operations.type_of(record)
-        if old and resource.replacement is None and self._is_same(record, old.record):
+        # A type with a fixed order of replacement may have two resources under one key.
+        key_is_unique = not isinstance(self._operations.type_of(record).replacement, str)
+        if old and key_is_unique and self._is_same(record, old.record):
             # The plan could not know that the name would stay.
             self._mutations.delete(self._to_delete.pop(record.id))
             old = None
         made = self._noting_lag(self._mutations.create(record, old.record if old else None))
-        if old and resource.replacement is None and self._is_same(made, old.record):
+        if old and key_is_unique and self._is_same(made, old.record):
             # Its create was an upsert, so to delete the old would be to delete the new.
             self._mutations.write(remove=[self._to_delete.pop(record.id).record.superseded().id])
         elif old:

@@ -56,6 +56,7 @@ class RunningApp:
         self._env_source = env_source
         self._inspected = host.inspected
         self._console = console = host.console
+        self._stand_ins = StandIns(env_source or {}, console)
         self._aws = LocalClients()
         self._functions = Functions(host)
         self._events = Events(self._functions, self._aws, console)
@@ -82,7 +83,7 @@ class RunningApp:
         urls = {id: self._listen(id) + _URL_ENDS[kind] for kind, id in served}
         self._unpack(assembly)
         self._deployment = Deployment(
-            adapted(assembly, urls, StandIns(self._env_source or {}, self._console)),
+            adapted(assembly, urls, self._stand_ins),
             self._store,
             _ENVIRONMENT,
             env_source=self._env_source,

@@ -48,16 +48,12 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import (
-    AppTarget,
-    contents_matching,
-    dependency_addresses,
-    find_layout,
-)
-from notation_pants.util_rules.evaluation import find_declared_files
+from notation_pants.util_rules.app import AppTarget, dependency_addresses, find_layout
+from notation_pants.util_rules.declared import find_declared_files
 from notation_pants.util_rules.generated import digest_matching, generated_by, sources_of
 from notation_pants.util_rules.globs import literal_glob
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
+from notation_pants.util_rules.matching import contents_matching
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.mounts import mount_packages
 from notation_pants.util_rules.programs import app_of, crawl

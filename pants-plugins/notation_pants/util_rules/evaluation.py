@@ -10,8 +10,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Optional
 
-from pants.engine.addresses import Addresses
-from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import (
     EMPTY_DIGEST,
     AddPrefix,
@@ -24,7 +22,6 @@ from pants.engine.fs import (
 )
 from pants.engine.process import FallibleProcessResult, Process
 from pants.engine.rules import Rule
-from pants.engine.unions import UnionMembership
 from pants.util.logging import LogLevel
 
 from notation_core.builder.compiler.emit.evaluation import EvaluationInputs
@@ -57,14 +54,13 @@ from notation_pants.compat import (
     merge_digests,
     read_unretained,
     remove_prefix,
-    resolve_targets,
     rule,
     store_unretained,
 )
 from notation_pants.subsystem import NotationSubsystem
-from notation_pants.util_rules.app import BAD_ADDRESS, AppTarget, declared_addresses
+from notation_pants.util_rules.app import AppTarget
+from notation_pants.util_rules.declared import find_declared_files
 from notation_pants.util_rules.extension import ExtensionRequest, package_extension
-from notation_pants.util_rules.generated import sources_of
 from notation_pants.util_rules.interpreters import LocalVariablesRequest, local_variables
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.packing import (
@@ -90,26 +86,6 @@ _MANIFEST, RECORD = ".notation-manifest.json", ".notation-evaluation.json"
 _OFFERS = ".notation-offers.json"
 _EXIT_NOT_CACHEABLE = 75
 _SANDBOX = re.compile(r"(file://)?/\S*pants-sandbox-[^/\s]*/?")
-
-
-@dataclass(frozen=True)
-class DeclaredFiles(EngineAwareReturnType):
-    digest: Digest = EMPTY_DIGEST
-    diagnostics: tuple[Diagnostic, ...] = ()
-
-    def cacheable(self) -> bool:
-        """Pants sees no change when a rule that failed goes back to its last good value."""
-        return not self.diagnostics
-
-
-@rule
-async def find_declared_files(app: AppTarget, unions: UnionMembership) -> DeclaredFiles:
-    try:
-        addresses = await declared_addresses(app)
-        targets = await resolve_targets(**implicitly({addresses: Addresses}))
-    except BAD_ADDRESS as error:
-        return DeclaredFiles(diagnostics=(Diagnostic(str(error)),))
-    return DeclaredFiles(await sources_of(targets, unions))
 
 
 @dataclass(frozen=True)

@@ -29,14 +29,10 @@ from notation_pants.compat import (
     resolve_target,
     rule,
 )
-from notation_pants.util_rules.app import (
-    AppTarget,
-    declared_addresses,
-    files_matching,
-    planned_app,
-)
+from notation_pants.util_rules.app import AppTarget, declared_addresses, planned_app
 from notation_pants.util_rules.functions import find_functions
 from notation_pants.util_rules.generated import generated_by
+from notation_pants.util_rules.matching import files_matching
 from notation_pants.util_rules.modules import AppFolder, read_configuration
 from notation_pants.util_rules.prebuilt import find_code_targets
 from notation_pants.util_rules.programs import crawl, load_program, to_build, written_app_of
@@ -83,6 +79,13 @@ async def _file_inputs(app: AppTarget, path: str) -> list[str]:
     if path in program.sources:
         inputs += (await read_configuration(AppFolder(app.folder), **implicitly())).inputs
     return [each for each in inputs if each != path]
+
+
+async def _targets_in_other_apps(app: AppTarget, paths: Iterable[str]) -> list[Address]:
+    """This app may own another's infra too, but only that app's target knows what it imports."""
+    owners = (await load_all_code(app, **implicitly())).program.owners
+    theirs = [path for path in paths if path in owners]
+    return list(await find_owners(OwnersRequest(tuple(theirs)), **implicitly())) if theirs else []
 
 
 async def _generators_needed(app: AppTarget, paths: Iterable[str]) -> tuple[Address, ...]:
@@ -151,6 +154,7 @@ async def infer_dependencies(request: InferMemberDependencies) -> InferredDepend
     direct: list[Address] = []
     if address.is_file_target:
         paths = await _file_inputs(app, address.filename)
+        direct += await _targets_in_other_apps(app, paths)
         direct += await _generators_needed(app, [address.filename, *paths])
     elif target.has_field(types.FunctionIdField):
         paths = await _function_inputs(await to_build(app), target[types.FunctionIdField].value)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Optional
 
 from pants.core.goals.package import EnvironmentAwarePackageRequest, PackageFieldSet
-from pants.engine.addresses import Addresses
+from pants.engine.addresses import Address
 from pants.engine.engine_aware import EngineAwareReturnType
 from pants.engine.fs import DigestContents, FileContent
 from pants.engine.rules import Rule
@@ -31,9 +31,11 @@ from notation_pants.compat import (
 )
 from notation_pants.target_types import TARGET_TYPES
 from notation_pants.util_rules.app import BAD_ADDRESS, AppTarget, resolve_addresses
-from notation_pants.util_rules.evaluation import evaluate, find_declared_files
+from notation_pants.util_rules.declared import find_declared_files
+from notation_pants.util_rules.evaluation import evaluate
 from notation_pants.util_rules.globs import literal_glob
 from notation_pants.util_rules.repository import read_matching
+from notation_pants.util_rules.tools import ToolError
 from notation_pants.util_rules.zips import Bundle
 
 
@@ -78,17 +80,24 @@ async def find_named_target(named: _Named) -> _Found:
 
 
 @dataclass(frozen=True)
-class CodeTargets:
-    addresses: Addresses
+class CodeTargets(EngineAwareReturnType):
+    addresses: tuple[Address, ...] = ()
+    lacks_tools: bool = False
+
+    def cacheable(self) -> bool:
+        return not self.lacks_tools
 
 
 @rule
 async def find_code_targets(app: AppTarget) -> CodeTargets:
-    """An address that names nothing is left for the build to report."""
-    record = (await evaluate(app, **implicitly())).record
+    """A missing tool, or an address that names nothing, is left for the build to report."""
+    try:
+        record = (await evaluate(app, **implicitly())).record
+    except ToolError:
+        return CodeTargets(lacks_tools=True)
     named = [_Named(app, each) for each in code_addresses(record)] if record else []
     found = await concurrently(find_named_target(each, **implicitly()) for each in named)
-    return CodeTargets(Addresses(target.address for each in found for target in each.targets))
+    return CodeTargets(tuple(target.address for each in found for target in each.targets))
 
 
 def _zip_of_folder(folder: str, files: DigestContents) -> bytes:

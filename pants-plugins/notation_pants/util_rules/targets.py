@@ -26,8 +26,9 @@ from notation_core.builder.resolution.tree import is_outside, relative
 from notation_core.shared.diagnostics import has_errors
 from notation_pants import target_types as types
 from notation_pants.compat import collect_rules, concurrently, implicitly, rule
-from notation_pants.util_rules.app import AppTarget, files_matching, find_layout, function_target
+from notation_pants.util_rules.app import AppTarget, find_layout, function_target
 from notation_pants.util_rules.functions import find_functions
+from notation_pants.util_rules.matching import files_matching
 from notation_pants.util_rules.modules import follow_imports
 from notation_pants.util_rules.programs import load_program, to_build
 from notation_pants.util_rules.tools import ToolError

@@ -34,7 +34,8 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.app import Bundling, Globs, contents_matching
+from notation_pants.util_rules.app import Bundling
+from notation_pants.util_rules.matching import Globs, contents_matching
 from notation_pants.util_rules.packing import CompressedPackages, PackRequest, compress_packages
 
 

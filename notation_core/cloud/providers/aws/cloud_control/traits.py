@@ -98,18 +98,19 @@ def tags_property(schema: Schema) -> tuple[str, Literal["list", "map"]] | None:
 
 
 def traits_of(schema: Schema) -> Traits:
-    create_only = paths(schema, "createOnlyProperties")
+    identifier, read_only = paths(schema, "primaryIdentifier"), paths(schema, "readOnlyProperties")
+    # A few types let an update change their identifier, and state would then lose the resource.
+    fixed = [*paths(schema, "createOnlyProperties"), *identifier]
     if "update" not in schema["handlers"]:
-        read_only = paths(schema, "readOnlyProperties")
-        create_only = [(name,) for name in schema["properties"] if (name,) not in read_only]
-    identifier = paths(schema, "primaryIdentifier")
+        fixed = [(name,) for name in schema["properties"]]
+    create_only = sorted(set(fixed) - set(read_only))
     others = [list(map(_path, each)) for each in schema.get("additionalIdentifiers", ())]
     # Many types are identified by an ARN, and have a name that must be unique all the same.
     own_names = [("Name",), (f"{schema['typeName'].rpartition(':')[2]}Name",)]
     names = [identifier, *others] + [[each] for each in create_only if each in own_names]
     tags = tags_property(schema)
     return {
-        "create_only": sorted(map(".".join, create_only)),
+        "create_only": list(map(".".join, create_only)),
         "identifier": list(map(".".join, identifier)),
         "names": [list(map(".".join, each)) for each in names],
         "tags": tags[0] if tags else None,

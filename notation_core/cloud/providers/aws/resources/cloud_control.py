@@ -70,6 +70,15 @@ def _given_identifier(values: Fields) -> str | None:
     return "|".join(each if isinstance(each, str) else json.dumps(each) for each in parts)
 
 
+def _names(values: Fields) -> list[Fields]:
+    """Each set of properties that the app gives, and that no other resource can have too."""
+    found = (
+        {path: value_at(values["properties"], path) for path in paths}
+        for paths in values["traits"]["names"]
+    )
+    return [each for each in found if None not in each.values()]
+
+
 def _status(request: str, context: Context) -> Event:
     return cloud_control(context).get_resource_request_status(RequestToken=request)["ProgressEvent"]
 
@@ -144,6 +153,15 @@ def _create(params: Fields, context: Context) -> Fields:
     return _as_first_read(params, event["Identifier"], _past(event, context))
 
 
+def _may_name_anothers(event: Event, params: Fields) -> bool:
+    """A failed request may give the identifier of what already had the name that it asked for."""
+    code = event.get("ErrorCode")
+    if code == "AlreadyExists":
+        return True
+    was_seen_to_be_free = _given_identifier(params) is not None
+    return code not in (None, "NotStabilized") and not was_seen_to_be_free and bool(_names(params))
+
+
 def _find(params: Fields, context: Context) -> Fields | None:
     """A request that has failed may have left a resource too."""
     identifier, request = (context.progress.values.get(key) for key in ("identifier", "request"))
@@ -152,7 +170,7 @@ def _find(params: Fields, context: Context) -> Fields | None:
         if request:
             event = _status(request, context)
             _require_ended(event, context)
-            if event.get("ErrorCode") == "AlreadyExists":
+            if _may_name_anothers(event, params):
                 return None
             identifier = event.get("Identifier") or identifier
     if identifier and _exists(params["type"], identifier, context):
@@ -264,13 +282,8 @@ def _replacement(before: Fields, after: Fields) -> Replacement:
     """The old one goes first if the new one needs its name."""
     if before["type"] != after["type"]:
         return "create_first"
-    for paths in after["traits"]["names"]:
-        old, new = (
-            [value_at(side["properties"], each) for each in paths] for side in (before, after)
-        )
-        if None not in new and old == new:
-            return "delete_first"
-    return "delete_first" if after["traits"]["deletes_first"] else "create_first"
+    keeps_a_name = any(each in _names(before) for each in _names(after))
+    return "delete_first" if keeps_a_name or after["traits"]["deletes_first"] else "create_first"
 
 
 def _assess(before: Fields | None, after: Fields | None) -> Iterator[DataLoss]:
