@@ -1,8 +1,7 @@
-"""What `logs` and `invoke` share: a deployment's functions, and showing what they print."""
+"""What `logs` and `invoke` share: a deployment's functions."""
 
 from __future__ import annotations
 
-import re
 from typing import cast
 
 from notation_core.cli import options
@@ -29,9 +28,3 @@ def chosen_functions(deployment: Deployment, id: str | None) -> dict[str, str]:
 
 def aws_of(deployment: Deployment) -> AwsSession:
     return cast(AwsSession, deployment.session("aws"))
-
-
-def printable(text: str) -> str:
-    """A log may hold what a stranger sent, which must not drive the terminal."""
-    lines = re.sub(r"\r\n?", "\n", text).rstrip("\n")
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", lines)

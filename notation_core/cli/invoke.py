@@ -8,7 +8,8 @@ import sys
 from pathlib import Path
 
 from notation_core.cli import options
-from notation_core.cli.functions import aws_of, chosen_functions, printable
+from notation_core.cli.functions import aws_of, chosen_functions
+from notation_core.cli.printable import printable_log
 from notation_core.cloud.providers.aws.operating import invoke
 from notation_core.shared.errors import NotationError
 
@@ -43,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         done = invoke(aws_of(deployment), name, event)
         scrub = deployment.resolver.secrets.scrub
         if done.log:
-            print(printable(scrub(done.log)), file=sys.stderr)
+            print(printable_log(scrub(done.log)), file=sys.stderr)
         reply = done.reply.decode(errors="replace")
         print((scrub(reply) if done.has_failed else reply) or "null", file=out)
     if done.has_failed:

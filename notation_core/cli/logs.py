@@ -9,7 +9,8 @@ import time
 from datetime import datetime, timedelta, timezone
 
 from notation_core.cli import options
-from notation_core.cli.functions import aws_of, chosen_functions, printable
+from notation_core.cli.functions import aws_of, chosen_functions
+from notation_core.cli.printable import printable_log
 from notation_core.cloud.providers.aws.operating import LogReader
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
                     "stream": line.stream,
                     "message": deployment.resolver.secrets.scrub(line.message),
                 }
-                text = f"{shown['time']} [{line.function}] {printable(shown['message'])}"
+                text = f"{shown['time']} [{line.function}] {printable_log(shown['message'])}"
                 print(json.dumps(shown) if args.json else text, file=out)
             out.flush()
             if not args.follow:

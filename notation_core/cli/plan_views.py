@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, TextIO
 
+from notation_core.cli.printable import printable
 from notation_core.cloud.assembly.format import Assembly
 from notation_core.cloud.deploy.changes import Change
 from notation_core.cloud.deploy.differences import HIDDEN, NOT_KNOWN, Difference
@@ -117,7 +118,7 @@ def _lines(plan: Plan, assembly: Assembly, verbose: bool) -> Iterator[str]:
 
     if plan.waits_for:
         yield from ("", "Other apps must be deployed first:")
-        yield from (_printable(f"    {line}") for line in plan.waits_for)
+        yield from (printable(f"    {line}") for line in plan.waits_for)
 
     groups: defaultdict[str, list[Change]] = defaultdict(list)
     for change in sorted(plan.changes, key=lambda item: item.id):
@@ -128,14 +129,14 @@ def _lines(plan: Plan, assembly: Assembly, verbose: bool) -> Iterator[str]:
         yield ""
         yield f"{construct} ({kind})" if kind else construct
         if construct in assembly.functions and any(c.action != "delete" for c in changes):
-            yield from map(_printable, _function_lines(assembly.functions[construct], plan.outputs))
+            yield from map(printable, _function_lines(assembly.functions[construct], plan.outputs))
         width = max(len(change.id) for change in changes)
         for change in changes:
-            yield _printable(_change_line(change, width))
-            yield from (_printable(f"      DATA LOSS: {loss}") for loss in change.losses)
-            yield from (_printable(f"      GAP: {gap}") for gap in change.gaps)
+            yield printable(_change_line(change, width))
+            yield from (printable(f"      DATA LOSS: {loss}") for loss in change.losses)
+            yield from (printable(f"      GAP: {gap}") for gap in change.gaps)
             if verbose or change.action != "create":
-                yield from (_printable(_difference_line(item)) for item in change.differences)
+                yield from (printable(_difference_line(item)) for item in change.differences)
 
 
 def _function_lines(function: FunctionJson, outputs: Mapping[str, Any]) -> Iterator[str]:
@@ -196,7 +197,3 @@ def _size(size: int) -> str:
     if size < 1000:
         return f"{size} B"
     return f"{size / 1e3:.1f} kB" if size < 999_950 else f"{size / 1e6:.1f} MB"
-
-
-def _printable(line: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: f"\\x{ord(found[0]):02x}", line)

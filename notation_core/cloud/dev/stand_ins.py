@@ -18,6 +18,7 @@ from notation_core.cloud.model.types import Fields
 from notation_core.cloud.providers.aws.constructs.bus import ExistingBus
 from notation_core.cloud.providers.aws.constructs.parameter import Parameter, ParameterValue
 from notation_core.cloud.providers.aws.constructs.secret import Secret
+from notation_core.cloud.providers.aws.constructs.table import STREAM_OUTPUT
 from notation_core.cloud.providers.aws.resources.dynamodb import ExistingTable, table_shape
 from notation_core.cloud.providers.aws.resources.s3 import ExistingBucket
 from notation_core.cloud.providers.aws.resources.sns import ExistingTopic
@@ -126,7 +127,7 @@ class StandIns:
             name += ".fifo" if params["is_fifo"] else ""
             arn = context.session("aws").arn(service, start + name)
             return {"value": f"arn:aws:s3:::{name}" if service == "s3" else arn, "sources": []}
-        if params["output"] == "streamArn":
+        if params["output"] == STREAM_OUTPUT:
             return {"value": None, "sources": []}
         output = f"{params['stack']}.{params['construct']}.{params['output']}"
         return {"value": self.value_of(output), "sources": []}

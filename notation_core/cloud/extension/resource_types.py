@@ -8,7 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from notation_core.cloud.providers.aws.cloud_control.published import Schema
-from notation_core.cloud.providers.aws.cloud_control.traits import Path, outputs_of, paths, resolved
+from notation_core.cloud.providers.aws.cloud_control.traits import (
+    Path,
+    outputs_of,
+    read_only_names,
+    resolved,
+)
 from notation_core.cloud.typescript import comment, property_name
 
 Node = Mapping[str, Any]
@@ -20,7 +25,7 @@ def declarations(schema: Schema) -> str:
     """An ambient module, which merges with the SDK's own."""
     type = schema["typeName"]
     space = type.replace("::", "_")
-    read_only = {path[0] for path in paths(schema, "readOnlyProperties") if len(path) == 1}
+    read_only = read_only_names(schema)
     settable = {name: each for name, each in schema["properties"].items() if name not in read_only}
     writer = _Writer(schema)
     members = [

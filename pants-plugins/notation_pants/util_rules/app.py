@@ -6,19 +6,14 @@ An address would not do: resolving one generates the app's targets, and that eva
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Optional
 
 from pants.build_graph.address import AddressParseException, InvalidAddressError, ResolveError
 from pants.engine.addresses import Address, Addresses, UnparsedAddressInputs
 from pants.engine.rules import Rule
-from pants.engine.target import (
-    InvalidFieldException,
-    SourcesField,
-    Target,
-    WrappedTargetRequest,
-)
+from pants.engine.target import InvalidFieldException, SourcesField, Target, WrappedTargetRequest
 
 from notation_core.builder.app_fields import externals_of, names_a_file
 from notation_core.builder.compiler.esbuild import BundleOptions
@@ -34,10 +29,7 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.util_rules.extension import extension_globs
-from notation_pants.util_rules.generated import (
-    NO_GENERATORS,
-    Generators,
-)
+from notation_pants.util_rules.generated import NO_GENERATORS, Generators
 from notation_pants.util_rules.matching import Globs, files_matching
 from notation_pants.util_rules.repository import survey
 
@@ -107,8 +99,7 @@ class AppTarget:
         def mapped(bundling: Bundling) -> Bundling:
             return replace(bundling, options=bundling.options._replace(source_map=True))
 
-        overridden = tuple((name, mapped(each)) for name, each in self.overridden)
-        return replace(self, bundling=mapped(self.bundling), overridden=overridden)
+        return self._with_each_bundling(mapped)
 
     def generating(self, generators: Generators) -> AppTarget:
         """With generated files in sight: its own, and those of the apps that it imports."""
@@ -117,14 +108,16 @@ class AppTarget:
             return replace(bundling, assets=replace(bundling.assets, generators=generators))
 
         return replace(
-            self,
+            self._with_each_bundling(with_assets),
             infra=replace(self.infra, generators=generators),
             runtime=replace(self.runtime, generators=generators),
-            bundling=with_assets(self.bundling),
-            overridden=tuple((name, with_assets(each)) for name, each in self.overridden),
             sees_generated=True,
             generators=generators,
         )
+
+    def _with_each_bundling(self, change: Callable[[Bundling], Bundling]) -> AppTarget:
+        overridden = tuple((name, change(each)) for name, each in self.overridden)
+        return replace(self, bundling=change(self.bundling), overridden=overridden)
 
     def bundling_of(self, function_id: str) -> Bundling:
         return dict(self.overridden).get(function_id, self.bundling)

@@ -89,9 +89,9 @@ async def _constructs_of_others(app: AppTarget) -> dict[str, list[RecordedConstr
     """By stack, and without their sites."""
     found: dict[str, list[RecordedConstruct]] = {}
     for other in (await app_graph([app])).apps.values():
-        if other.address != app.address and (
-            record := (await evaluate(other, **implicitly())).record
-        ):
+        if other.address == app.address:
+            continue
+        if record := (await evaluate(other, **implicitly())).record:
             found[other.stack] = [{**each, "site": None} for each in record["constructs"]]
     return found
 

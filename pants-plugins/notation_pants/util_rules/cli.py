@@ -22,11 +22,7 @@ from notation_pants.compat import (
     rule,
     store_unretained,
 )
-from notation_pants.util_rules.interpreters import (
-    Interpreter,
-    find_local_python,
-    find_python,
-)
+from notation_pants.util_rules.interpreters import Interpreter, find_local_python, find_python
 from notation_pants.util_rules.pex import PEX_CACHES, PEX_ROOT, PexRequest, build_pex
 from notation_pants.util_rules.tools import (
     REMOTE_CACHE_WAIT_MS,

@@ -7,33 +7,20 @@ from dataclasses import dataclass
 
 from pants.engine.addresses import Addresses
 from pants.engine.engine_aware import EngineAwareReturnType
-from pants.engine.fs import EMPTY_DIGEST, Digest
+from pants.engine.fs import Digest
 from pants.engine.rules import Rule
+from pants.engine.target import Target
 from pants.engine.unions import UnionMembership
 
 from notation_core.shared.diagnostics import Diagnostic
-from notation_pants.compat import (
-    collect_rules,
-    implicitly,
-    resolve_targets,
-    rule,
-)
-from notation_pants.util_rules.app import (
-    BAD_ADDRESS,
-    AppTarget,
-    declared_addresses,
-)
-from notation_pants.util_rules.generated import (
-    NO_GENERATORS,
-    Generators,
-    generated_kind,
-    sources_of,
-)
+from notation_pants.compat import collect_rules, implicitly, resolve_targets, rule
+from notation_pants.util_rules.app import BAD_ADDRESS, AppTarget, declared_addresses
+from notation_pants.util_rules.generated import Generators, generated_kind, sources_of
 
 
 @dataclass(frozen=True)
-class DeclaredFiles(EngineAwareReturnType):
-    digest: Digest = EMPTY_DIGEST
+class _Declared(EngineAwareReturnType):
+    targets: tuple[Target, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
 
     def cacheable(self) -> bool:
@@ -42,40 +29,37 @@ class DeclaredFiles(EngineAwareReturnType):
 
 
 @rule
-async def find_declared_files(app: AppTarget, unions: UnionMembership) -> DeclaredFiles:
+async def find_declared_targets(app: AppTarget) -> _Declared:
     try:
         addresses = await declared_addresses(app)
-        targets = await resolve_targets(**implicitly({addresses: Addresses}))
+        return _Declared(tuple(await resolve_targets(**implicitly({addresses: Addresses}))))
     except BAD_ADDRESS as error:
-        return DeclaredFiles(diagnostics=(Diagnostic(str(error)),))
-    return DeclaredFiles(await sources_of(targets, unions))
+        return _Declared(diagnostics=(Diagnostic(str(error)),))
 
 
 @dataclass(frozen=True)
-class _Generating(EngineAwareReturnType):
-    generators: Generators = NO_GENERATORS
-    has_bad_address: bool = False
-
-    def cacheable(self) -> bool:
-        """Pants sees no change when a rule that failed goes back to its last good value."""
-        return not self.has_bad_address
+class DeclaredFiles:
+    digest: Digest
+    diagnostics: tuple[Diagnostic, ...]
 
 
 @rule
-async def find_generators(app: AppTarget, unions: UnionMembership) -> _Generating:
-    try:
-        addresses = await declared_addresses(app)
-        targets = await resolve_targets(**implicitly({addresses: Addresses}))
-    except BAD_ADDRESS:
-        return _Generating(has_bad_address=True)  # Evaluation reports it.
-    found = (each.address for each in targets if generated_kind(each, unions))
-    return _Generating(Generators(tuple(sorted(found))))
+async def find_declared_files(app: AppTarget, unions: UnionMembership) -> DeclaredFiles:
+    declared = await find_declared_targets(app, **implicitly())
+    return DeclaredFiles(await sources_of(declared.targets, unions), declared.diagnostics)
+
+
+@rule
+async def find_generators(app: AppTarget, unions: UnionMembership) -> Generators:
+    """A bad address is left for evaluation to report."""
+    targets = (await find_declared_targets(app, **implicitly())).targets
+    return Generators(tuple(sorted(t.address for t in targets if generated_kind(t, unions))))
 
 
 async def with_own_generators(app: AppTarget) -> AppTarget:
     if not app.dependencies:
         return app
-    generators = (await find_generators(app, **implicitly())).generators
+    generators = await find_generators(app, **implicitly())
     return app.generating(generators) if generators.addresses else app
 
 

@@ -9,10 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Optional
 
 from pants.engine.fs import Digest, PathGlobs
-from pants.engine.target import (
-    StringSequenceField,
-    Target,
-)
+from pants.engine.target import StringSequenceField, Target
 from pants.source.filespec import FilespecMatcher
 
 from notation_core.builder.resolution.links import AbsoluteLink

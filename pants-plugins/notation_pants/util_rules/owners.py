@@ -26,10 +26,7 @@ from notation_pants.compat import (
     rule,
 )
 from notation_pants.target_types import NotationApp
-from notation_pants.util_rules.app import (
-    AppTarget,
-    find_layout,
-)
+from notation_pants.util_rules.app import AppTarget, find_layout
 from notation_pants.util_rules.declared import with_own_generators
 from notation_pants.util_rules.modules import follow_imports
 
@@ -107,9 +104,8 @@ async def describe_other_module(request: _OtherModule) -> _Described:
 
 
 @rule
-async def analyse_facade(described: _Described) -> Source:
-    assert described.facade
-    return described.facade.source()
+async def analyse_facade(facade: Facade) -> Source:
+    return facade.source()
 
 
 async def infra_of_others(app: AppTarget, paths: list[str]) -> dict[str, tuple[AppTarget, Source]]:
@@ -124,12 +120,12 @@ async def infra_of_others(app: AppTarget, paths: list[str]) -> dict[str, tuple[A
     for path in filter(candidates.__contains__, paths):
         owner, *rivals = candidates[path]
         seen_as = await with_own_generators(owner) if app.sees_generated else owner
-        described = await describe_other_module(_OtherModule(seen_as, path), **implicitly())
-        if described.facade and rivals:
-            names = [each.address.spec for each in candidates[path]]
-            described = _Described(ambiguous_facade(path, names))
-        if described.facade:
-            found[path] = owner, await analyse_facade(described, **implicitly())
+        facade = (await describe_other_module(_OtherModule(seen_as, path), **implicitly())).facade
+        if facade is None:
+            continue
+        if rivals:
+            facade = ambiguous_facade(path, [each.address.spec for each in candidates[path]])
+        found[path] = owner, await analyse_facade(facade, **implicitly())
     return found
 
 

@@ -11,18 +11,8 @@ from pants.util.logging import LogLevel
 
 from notation_core.builder.compiler.link.program import Program
 from notation_core.builder.compiler.link.source import Source
-from notation_pants.compat import (
-    collect_rules,
-    concurrently,
-    implicitly,
-    rule,
-)
-from notation_pants.util_rules.app import (
-    AppRequest,
-    AppTarget,
-    find_layout,
-    read_app,
-)
+from notation_pants.compat import collect_rules, concurrently, implicitly, rule
+from notation_pants.util_rules.app import AppRequest, AppTarget, find_layout, read_app
 from notation_pants.util_rules.declared import with_own_generators
 from notation_pants.util_rules.generated import NO_GENERATORS
 from notation_pants.util_rules.modules import SourceRequest, resolve_module

@@ -65,7 +65,7 @@ def with_drift(
         if ".".join(place) in fixed or matches(value, now):
             found[name] = value
         elif isinstance(value, Mapping) and isinstance(now, Mapping):
-            found[name] = with_drift(value, _as_record(before), now, fixed, place)
+            found[name] = with_drift(value, as_record(before), now, fixed, place)
         elif matches(before, now):
             found[name] = value
         elif now is not None:
@@ -93,7 +93,7 @@ def patch(
             if name in actual:
                 yield {"op": "remove", "path": pointer}
         elif isinstance(wanted[name], Mapping) and isinstance(now, Mapping):
-            yield from patch(_as_record(ours.get(name)), wanted[name], now, fixed, place)
+            yield from patch(as_record(ours.get(name)), wanted[name], now, fixed, place)
         elif now is None or wanted[name] != ours.get(name) or not matches(wanted[name], now):
             yield {"op": "add", "path": pointer, "value": wanted[name]}
 
@@ -124,5 +124,5 @@ def _keys_of(tags: Any) -> list[str]:
     return list(tags) if isinstance(tags, Mapping) else [each["Key"] for each in tags or ()]
 
 
-def _as_record(value: Any) -> Properties:
+def as_record(value: Any) -> Properties:
     return value if isinstance(value, Mapping) else {}

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from notation_core.cloud.model.consequences import DataLoss
+from notation_core.cloud.providers.aws.cloud_control.comparing import as_record
 
 # These hold nothing that the app's own code does not give. Any other type might.
 _HOLD_NO_DATA = """
@@ -33,7 +34,7 @@ def weakened(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[Da
     for name in sorted({*before, *after}):
         old, new = before.get(name), after.get(name)
         if isinstance(old, Mapping) or isinstance(new, Mapping):
-            yield from weakened(*(each if isinstance(each, Mapping) else {} for each in (old, new)))
+            yield from weakened(as_record(old), as_record(new))
         elif _PROTECTS.search(name) and old in (True, "ACTIVE", "ENABLED") and new != old:
             yield DataLoss(f"turns off {name}")
         elif _KEEPS_FOR.search(name) and _may_be_shorter(old, new):

@@ -34,6 +34,11 @@ def paths(schema: Schema, key: str) -> list[Path]:
     return [_path(pointer) for pointer in schema.get(key, ())]
 
 
+def read_only_names(schema: Schema) -> list[str]:
+    """Of the properties that AWS sets whole."""
+    return [path[0] for path in paths(schema, "readOnlyProperties") if len(path) == 1]
+
+
 def _path(pointer: str) -> Path:
     # A few schemas go on to spell out the `properties` of a nested object.
     return tuple(step for step in pointer.split("/")[1:] if step != "properties")

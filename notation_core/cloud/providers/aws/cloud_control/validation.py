@@ -15,7 +15,7 @@ from jsonschema.exceptions import best_match
 
 from notation_core.cloud.model.values import Deferred, is_known
 from notation_core.cloud.providers.aws.cloud_control.published import Schema
-from notation_core.cloud.providers.aws.cloud_control.traits import paths
+from notation_core.cloud.providers.aws.cloud_control.traits import read_only_names
 
 Errors = Iterator[ValidationError]
 Keyword = Callable[[Any, Any, Any, Any], Iterable[ValidationError] | None]
@@ -57,7 +57,7 @@ class _Worded(ValidationError):
 
 
 def problems_in(properties: Mapping[str, Any], schema: Schema) -> list[Problem]:
-    read_only = [path[0] for path in paths(schema, "readOnlyProperties") if len(path) == 1]
+    read_only = read_only_names(schema)
     found = [
         Problem(f"properties.{name} is read-only", f"AWS sets it: it is the output .{name}")
         for name in read_only

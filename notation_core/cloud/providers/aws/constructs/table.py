@@ -34,7 +34,7 @@ from notation_core.cloud.providers.aws.resources.dynamodb import TABLE_ARN, Exis
 from notation_core.cloud.providers.aws.resources.streams import Stream
 
 # Only for other apps: importing it keeps this one from turning the stream off.
-_STREAM_OUTPUT = "streamArn"
+STREAM_OUTPUT = "streamArn"
 
 Attribute = Annotated[str, Field(min_length=1, max_length=255)]
 
@@ -138,7 +138,7 @@ def _expand(table: Construct[TableSettings], group: ResourceGroup, app: App) -> 
         return _outputs(table, made)
     stream = group.add(Stream, STREAM, {"table": ref(made, "name")})
     add_consumers(table, ref(stream, "arn"), group, app)
-    return {**_outputs(table, made), _STREAM_OUTPUT: ref(stream, "arn")}
+    return {**_outputs(table, made), STREAM_OUTPUT: ref(stream, "arn")}
 
 
 def _expand_existing(
@@ -152,7 +152,7 @@ def _expand_existing(
     }
     first = []
     if consumers and owner:
-        first.append(owner.add_import(_STREAM_OUTPUT, group, {}))
+        first.append(owner.add_import(STREAM_OUTPUT, group, {}))
         if not owner.settings.get("stream") and StreamConsumer.type not in owner.wiring:
             message = f"{table.id} has no stream, and only {owner.stack} can turn one on"
             app.report(message, consumers[0].site, "give the table stream: true")
