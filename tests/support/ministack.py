@@ -13,13 +13,23 @@ from support.pants_repo import CHECKOUT
 
 # It has no settings for these: it pauses over each change to a function, each invocation and each
 # poll, and a reset drops the user pools, whose keys are slow to make.
+# A function's output is in the pipe before its reply is, so reading it then needs no pause. Left to
+# MiniStack's thread, it could come too late for the log.
 _START = """
+import os
 from ministack import app
 from ministack.core.lambda_runtime import Worker
 from ministack.services import cognito, lambda_svc
 lambda_svc._LAMBDA_STATE_TRANSITION_DELAY = 0.002
 lambda_svc._ESM_IDLE_WAKE_GAP_SECONDS = 0.002
-Worker._drain_stderr_bounded = Worker._drain_stderr
+def logged(worker):
+    if worker._proc is None:
+        return ""
+    pipe = worker._proc.stderr.buffer
+    os.set_blocking(pipe.fileno(), False)
+    return (pipe.read() or b"").decode(errors="replace").rstrip()
+Worker._read_stderr = lambda worker: None
+Worker._drain_stderr_bounded = logged
 cognito.reset = lambda: None
 app.main()
 """
